@@ -127,6 +127,8 @@ parts:
           - file: nbs/inference/convergence
           - file: nbs/reporting/replication
       - file: nbs/inference/parallel
+        sections:
+          - file: nbs/inference/progress
   - caption: Reference
     chapters:
       - file: nbs/reference/replications

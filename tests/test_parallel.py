@@ -10,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mlsynth_lit as ml
+from mlsynth_lit import progress
 from mlsynth_lit.inference import parallel
 from mlsynth_lit.inference.parallel import RefitError, one_blas_thread, parallel_map
 
@@ -72,14 +73,29 @@ def test_ctrl_c_cancels_the_tasks_that_have_not_begun(config):
     assert threadpool_info() == pools
 
 
-def test_only_long_work_shows_a_bar(capsys):
+def test_only_long_and_outermost_work_shows_a_bar(capsys, monkeypatch):
     parallel_map(abs, range(5), "Quick")
-    with joblib.parallel_config(n_jobs=1):
-        parallel_map(time.sleep, [2.1, 0], "Patience")
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(progress, "DELAY", 0.15)
+
+    def sample(_):
+        with progress.progress("Sampling", 1) as bar:
+            time.sleep(0.5)
+            bar.update()
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        parallel_map(sample, range(2), "Patience")
     shown = capsys.readouterr()
-    assert "Patience" in shown.err
-    assert "Quick" not in shown.err
-    assert not shown.out
+    assert "Patience" in shown.err and "0/2" in shown.err  # before any task has ended
+    assert "Sampling" not in shown.err and not shown.out
+
+
+def test_a_backend_that_cannot_stream_its_outcomes():
+    class Whole(joblib.parallel.ThreadingBackend):
+        supports_return_generator = False  # as joblib's "multiprocessing"
+
+    with joblib.parallel_config(backend=Whole(), n_jobs=2):
+        assert parallel_map(abs, [-1, -2], "Sizes") == [1, 2]
 
 
 def test_the_limit_on_threads_is_lifted_after_a_fit():

@@ -8,7 +8,6 @@ __all__ = ['Task', 'Outcome', 'WORTH_THREADS', 'WORTH_PROCESSES', 'RefitError', 
 # %% ../../nbs/inference/parallel.ipynb #cf2ad1af
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock
 from time import perf_counter, process_time
@@ -16,7 +15,8 @@ from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
+
+from ..progress import inside_task, progress
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -26,17 +26,14 @@ class RefitError(RuntimeError):
     """One of many refits failed. The message names it; the cause is chained."""
 
 
-_inside_task = ContextVar("inside_task", default=False)
-
-
 def _attempt(work: Callable[[Task], Outcome], name: Callable[[Task], str], task: Task) -> Outcome:
-    token = _inside_task.set(True)
+    token = inside_task.set(True)
     try:
         return work(task)
     except Exception as error:
         raise RefitError(f"{name(task)} failed: {error}") from error
     finally:
-        _inside_task.reset(token)
+        inside_task.reset(token)
 
 # %% ../../nbs/inference/parallel.ipynb #5f2befee
 WORTH_THREADS = 0.1  # seconds of remaining work
@@ -44,7 +41,7 @@ WORTH_PROCESSES = 5.0
 
 
 def _spread(call: Callable[[Task], Outcome], tasks: Sequence[Task], **how: Any) -> Any:
-    return joblib.Parallel(return_as="generator", **how)(map(joblib.delayed(call), tasks))
+    return joblib.Parallel(**{"return_as": "generator", **how})(map(joblib.delayed(call), tasks))
 
 
 def _on_this_machine(call: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
@@ -124,11 +121,16 @@ def parallel_map(
     """
     call = partial(_attempt, work, name)
     backend, workers = joblib.parallel.get_active_backend()
-    if _inside_task.get() or backend.nesting_level:
+    if inside_task.get() or backend.nesting_level:
         return [call(task) for task in tasks]
-    with one_blas_thread():
+    with one_blas_thread(), progress(label, len(tasks)) as bar:
         if workers is None and isinstance(backend, joblib.parallel.LokyBackend):
             outcomes = _on_this_machine(call, tasks)
         else:
-            outcomes = _spread(call, tasks, n_jobs=workers or -1)
-        return list(tqdm(outcomes, label, len(tasks), leave=False, delay=2))
+            form = "generator" if backend.supports_return_generator else "list"
+            outcomes = _spread(call, tasks, n_jobs=workers or -1, return_as=form)
+        found = []
+        for outcome in outcomes:
+            found.append(outcome)
+            bar.update()
+        return found
