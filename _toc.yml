@@ -33,6 +33,7 @@ parts:
           - file: nbs/numerics/pooled_moves
           - file: nbs/numerics/pooled_sampler
           - file: nbs/numerics/pooled_paths
+          - file: nbs/numerics/seasons
           - file: nbs/estimators/synthetic_control_parts
           - file: nbs/estimators/synthetic_control_oracle
       - file: nbs/estimators/sbc

@@ -139,8 +139,55 @@ def test_a_bound_on_memory_is_reported_and_barely_moves_the_answer():
     assert abs(mean_error(panel, tight) - mean_error(panel, full)) < (upper - lower) / 8
 
 
+def wave(length, periods):
+    return np.sin(2 * np.pi * np.arange(periods) / length)
+
+
+def test_each_unit_gets_its_own_seasons_beside_covariates_and_gaps():
+    data = table(3, periods=200).assign(heat=np.random.default_rng(1).normal(20, 5, 200))
+    truth = 4 * wave(52, 200) + 3 * wave(7, 200)
+    data[0] += truth + 0.1 * data["heat"]
+    data[2] += 4 * wave(12, 200)
+    data.loc[[3, 40, 41], 0] = np.nan
+    panel = ml.Panel.from_wide(data, treated={0: 170, 1: 170, 2: 180}, covariates=["heat"])
+    fit = ml.SyntheticControl().fit(panel)
+    lengths = fit.details["seasons"]["length"].round()
+    assert sorted(lengths.items()) == [(0, 7), (0, 52), (2, 12)]
+    assert np.abs(fit.details["seasonal"][0] - truth).max() < 0.3  # the noise of one period
+    rebuilt = data[list(fit.weights.index)] @ fit.coefficients + fit.intercept
+    rebuilt += data[["heat"]] @ fit.details["covariates"]
+    assert np.allclose(
+        rebuilt + fit.details["carried"] + fit.details["seasonal"], fit.counterfactual
+    )
+    assert (fit.summary(kind="model")["p_value"] > 0.001).all()
+
+
+def test_a_season_outside_the_calendar_can_be_named():
+    data = table(periods=120)
+    data[0] += 5 * wave(30, 120)
+    fit = ml.SyntheticControl(seasons=[30]).fit(ml.Panel.from_wide(data, treated=0, start=105))
+    assert fit.details["seasons"].to_numpy().tolist() == [[30, 1]]
+
+
+def test_waves_do_not_run_wild_where_a_unit_was_never_seen():
+    data = table(periods=208)
+    data[0] += 3 * np.exp(wave(52, 208))
+    unseen = data[0].copy()
+    data.loc[(data.index % 52 > 35) & (data.index < 156), 0] = np.nan
+    estimate = QUICK.estimate(ml.Panel.from_wide(data, treated=0, start=156))
+    assert np.abs(estimate.counterfactual[:, 0] - unseen).max() < np.ptp(3 * np.exp(wave(52, 52)))
+
+
 @pytest.mark.parametrize(
-    "option", [{"pooling": "some"}, {"errors": "ar"}, {"scale": "yes"}, {"memory": 0}]
+    "option",
+    [
+        {"pooling": "some"},
+        {"errors": "ar"},
+        {"scale": "yes"},
+        {"memory": 0},
+        {"seasons": 7},
+        {"seasons": (1,)},
+    ],
 )
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):

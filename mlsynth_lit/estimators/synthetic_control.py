@@ -23,6 +23,7 @@ from ..numerics.error_model import candidate_models
 from ..numerics.pooled_moves import Draws
 from ..numerics.pooled_paths import split_units
 from ..numerics.pooled_sampler import gather_evidence, sample_pooled
+from ..numerics.seasons import CALENDAR, with_seasons
 
 # %% ../../nbs/estimators/synthetic_control.ipynb #d481cff5
 def _has_settled(kept: Draws) -> bool:
@@ -38,6 +39,8 @@ def _has_settled(kept: Draws) -> bool:
 def _estimate(method: "SyntheticControl", panel: Panel) -> Estimate:
     count, intercept, memory = len(panel.treated), bool(method.intercept), 1e9 * method.memory
     scaled = scale_panel(panel, method.scale, intercept)
+    units = with_seasons(scaled.units, scaled.donors, np.array(method.seasons, float))
+    scaled = scaled._replace(units=units)
     models = candidate_models(method.errors == "persistent", method.loading)
     data, filtered = gather_evidence(scaled.units, scaled.donors, models, 0.75 * memory)
     room = int(0.25 * memory / (4 * method.chains * count * len(panel.donors)))
@@ -65,8 +68,8 @@ def _estimate(method: "SyntheticControl", panel: Panel) -> Estimate:
     if (used := data.squares.shape[1]) < len(models):
         notes.append(f"To fit in `memory`, units use {used} of the {len(models)} error models.")
     for name, flat in zip(panel.covariates, np.isinf(scaled.covariate_scales).T, strict=True):
-        if units := first_few(panel.treated[at] for at in np.flatnonzero(flat)):
-            notes.append(f"{name} is constant before the start for {units}, and is left out there.")
+        if named := first_few(panel.treated[at] for at in np.flatnonzero(flat)):
+            notes.append(f"{name} is constant before the start for {named}, and is left out there.")
     posteriors = split_units(scaled.units, filtered, kept)
     means = forecast(panel, scaled, posteriors, intercept, method.seed)
     extras = {**means.extras, "pooling": 1 - kept.own_share, "thinning": thinning}
@@ -91,6 +94,9 @@ class SyntheticControl(Sampler):
         Let it follow the donors' mean more, or less, than one for one.
     errors : {"persistent", "independent"}
         Whether errors may persist and drift, and so carry into the forecast.
+    seasons : tuple of float
+        Lengths, in periods, of the seasons that a treated unit is tested for. By default the
+        calendar's: 4, 5, 7, 12, 13, 24, 52, 52.18 and 365.25. Empty for none.
     draws, warmup, chains, seed : int
         Draws kept from each chain, sweeps discarded first, chains, and their seed.
     extend : bool
@@ -104,6 +110,7 @@ class SyntheticControl(Sampler):
     intercept: bool = True
     loading: bool = True
     errors: Literal["persistent", "independent"] = "persistent"
+    seasons: tuple[float, ...] = CALENDAR
     extend: bool = True
     memory: float = 0.8
 
@@ -113,13 +120,20 @@ class SyntheticControl(Sampler):
         require_choice("errors", self.errors, ("persistent", "independent"))
         for name in ("scale", "intercept", "loading", "extend"):
             require_choice(name, getattr(self, name), (True, False))
+        if not isinstance(self.seasons, tuple | list) or not all(
+            isinstance(length, Real) and 2 <= length < np.inf for length in self.seasons
+        ):
+            raise ValueError(
+                f"seasons must be lengths of 2 periods or more, such as (7,), not {self.seasons!r}."
+            )
+        object.__setattr__(self, "seasons", tuple(self.seasons))
         if not isinstance(self.memory, Real) or not 0 < self.memory < np.inf:
             raise ValueError(f"memory must be a positive number of gigabytes, not {self.memory!r}.")
 
     @classmethod
     def plain(cls, **options: Any) -> Self:
-        """The textbook model: raw scale, no intercept or loading, and independent errors."""
-        simple = cls(scale=False, intercept=False, loading=False, errors="independent")
+        """The textbook model: raw scale, no intercept, loading or season, and white noise."""
+        simple = cls(scale=False, intercept=False, loading=False, errors="independent", seasons=())
         return replace(simple, **options)
 
     @property

@@ -82,7 +82,13 @@ def scale_panel(panel: Panel, scale: bool, intercept: bool) -> Scaled:
     centred = donors - mean[:, None]
     return Scaled(units, centred, baseline, scales, donor_scales, step, covariate_scales)
 
-# %% ../../nbs/estimators/synthetic_control_parts.ipynb #6fdd56a7
+# %% ../../nbs/estimators/synthetic_control_parts.ipynb #5d41e755
+def _seasonal_path(posterior: UnitPosterior) -> Array:
+    design = posterior.unit.design
+    first = design.shape[1] - 2 * sum(harmonics for _, harmonics in posterior.unit.seasons)
+    return np.asarray(design[:, first:] @ posterior.state[:, first:].mean(axis=0))
+
+
 def forecast(
     panel: Panel, scaled: Scaled, posteriors: list[UnitPosterior], intercept: bool, seed: int
 ) -> Estimate:
@@ -102,13 +108,15 @@ def forecast(
             given = np.einsum("gaa->ga", one.filtered.covariance)[one.model]
             variance = one.state.var(axis=0) + one.noise_scale**2 @ given / len(given)
             moments = np.array([one.state.mean(axis=0), np.sqrt(variance)])
-            slopes[:, at, used] = moments[:, FREE + intercept :]
+            slopes[:, at, used] = moments[:, FREE + intercept :][:, : used.sum()]
     slopes, slope_sd = slopes * scaled.scales[:, None] / scaled.covariate_scales
-    extras = {"carried": carried, "loadings": loadings, "slopes": slopes, "slope_sd": slope_sd}
+    seasonal = np.transpose([_seasonal_path(one) for one in posteriors]) * scaled.scales
+    extras = {"carried": carried, "seasonal": seasonal, "loadings": loadings}
+    extras |= {"slopes": slopes, "slope_sd": slope_sd}
     coefficients = (
         (weights + loadings / len(weights)) * scaled.scales / scaled.donor_scales[:, None]
     )
-    explained = panel.donor_values[0] @ coefficients
+    explained = panel.donor_values[0] @ coefficients + seasonal[0]
     explained += (panel.covariate_values[0, : len(slopes)] * slopes).sum(axis=1)
     return Estimate(
         counterfactual=fitted + carried,
@@ -130,6 +138,11 @@ def tables(panel: Panel, estimate: Estimate) -> dict[str, pd.DataFrame]:
     variances = errors[:, 1:4] / errors[:, 1:4].sum(axis=1, keepdims=True)
     correlation = paths.loadings @ paths.loadings.T
     np.fill_diagonal(correlation, 1)
+    seasons = [
+        (unit, *season)
+        for unit, one in zip(units, paths.posteriors, strict=True)
+        for season in one.unit.seasons
+    ]
     found = {
         "pooling": pd.DataFrame([spread], ["pooling"], ["mean", "lower", "upper"]),
         "errors": pd.DataFrame(
@@ -138,6 +151,8 @@ def tables(panel: Panel, estimate: Estimate) -> dict[str, pd.DataFrame]:
             ["scale", "loading", "persistence", "level_share", "drift_share", "noise_share"],
         ),
         "carried": pd.DataFrame(extras["carried"], panel.times, units),
+        "seasonal": pd.DataFrame(extras["seasonal"], panel.times, units),
+        "seasons": pd.DataFrame(seasons, columns=["unit", "length", "harmonics"]).set_index("unit"),
         "shock_correlation": pd.DataFrame(correlation, units, units),
     }
     if panel.covariates:

@@ -66,7 +66,7 @@ def expected_path(posterior: UnitPosterior, donors: Array, centred: bool) -> tup
 
     If `centred`, the regression's residuals before the start average zero.
     """
-    (history, design, _), filtered, weights, model, _, state = posterior
+    (history, design, *_), filtered, weights, model, _, state = posterior
     start = len(history)
     fitted = donors @ weights.mean(axis=0, dtype=float)
     fitted += design[:, LOADING:] @ state[:, LOADING:].mean(axis=0)
@@ -153,7 +153,7 @@ class PooledPaths:
     @cached_property
     def _shared(self) -> NDArray[np.float32]:
         """For each draw: one normal a state, one a period before the start, and three after."""
-        draws, states = self.posteriors[0].state.shape
+        draws, states = max(one.state.shape for one in self.posteriors)
         width = states + self._first + 3 * (len(self.donors) - self._first)
         shape = (self.loadings.shape[1], draws, width)
         return np.random.default_rng([self.seed, 1]).standard_normal(shape, np.float32)
@@ -168,7 +168,7 @@ class PooledPaths:
         return own
 
     def __call__(self, unit: int) -> Array:
-        (history, design, _), filtered, weights, model, noise_scale, mean = self.posteriors[unit]
+        (history, design, *_), filtered, weights, model, noise_scale, mean = self.posteriors[unit]
         start, size, shocks = len(history), mean.shape[1], self._shocks(unit)
         variances, axes = np.linalg.eigh(filtered.covariance)
         root = axes * np.sqrt(np.maximum(variances, 0))[:, None] @ axes.transpose(0, 2, 1)

@@ -32,17 +32,20 @@ class Unit(NamedTuple):
         As in `whiten`, but through to the last period.
     prior_scale : float
         Of the half-normal prior on its sigma.
+    seasons : tuple of (length, harmonics)
+        Those whose waves are the last columns of `design`.
     """
 
     history: Array
     design: Array
     prior_scale: float
+    seasons: tuple[tuple[float, int], ...] = ()
 
 
 def alike(units: list[Unit]) -> list[list[int]]:
     """Positions of the units, grouped so that a group has one start, gaps and design."""
     groups = defaultdict(list)
-    for at, (history, design, _) in enumerate(units):
+    for at, (history, design, *_) in enumerate(units):
         groups[np.isnan(history).tobytes(), design[: len(history)].tobytes()].append(at)
     return list(groups.values())
 
@@ -51,7 +54,7 @@ def _summarise(
     group: list[Unit], donors: Array, models: Array, grams: Array
 ) -> tuple[Evidence, Whitened]:
     """The evidence of units that are alike, which fills `grams`; and the filtered series."""
-    count, (history, design, _) = len(group), group[0]
+    count, (history, design, *_) = len(group), group[0]
     columns = np.column_stack([*(unit.history for unit in group), donors[: len(history)]])
     white = whiten(columns, design[: len(history)], models)
     own, others = white.surprises[:, :, :count], white.surprises[:, :, count:]
