@@ -45,6 +45,7 @@ parts:
         sections:
           - file: nbs/numerics/state_space
           - file: nbs/numerics/spectrum
+          - file: nbs/numerics/structural_regression
           - file: nbs/numerics/structural_moves
           - file: nbs/numerics/structural_jumps
           - file: nbs/numerics/structural_sampler

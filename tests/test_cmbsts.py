@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mlsynth_lit as ml
-from mlsynth_lit.inference.convergence import mixing
+from mlsynth_lit.inference.convergence import ConvergenceWarning, mixing
 from mlsynth_lit.studies.screening import control_distances
 
 START = 60
@@ -116,8 +116,14 @@ def test_a_fit_draws_nothing_as_long_as_the_history():
 
 def test_chains_caught_at_different_peaks_are_brought_together():
     vignette = ml.datasets.load("causalimpact_vignette")
-    fit = ml.CMBSTS(prior_scale=1e-5).fit(vignette)
-    assert fit.estimator.effort == "jumping" and fit.diagnostics["r_hat"] < 1.01
+    with pytest.warns(ConvergenceWarning):
+        ml.CMBSTS(prior_scale=1e-5, effort="thinned").fit(vignette)
+    assert ml.CMBSTS(prior_scale=1e-5).fit(vignette).diagnostics["r_hat"] < 1.01
+
+
+def test_chains_that_cannot_be_brought_together_say_so():
+    with pytest.warns(ConvergenceWarning):
+        ml.CMBSTS(draws=10, warmup=0).fit(panel())
 
 
 def with_gaps(column, rows):

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MAX_SERIES', 'MAX_UNKNOWNS', 'StructuralOptions', 'CMBSTS']
 
-# %% ../../nbs/estimators/cmbsts.ipynb #497fc860
+# %% ../../nbs/estimators/cmbsts.ipynb #027164b2
+import warnings
 from dataclasses import dataclass, replace
 from math import ceil, inf
 from numbers import Real
@@ -18,7 +19,7 @@ from ..data.panel import Panel
 from ..data.validation import Array
 from . import structural_fit
 from .structural_fit import StructuralFit, read_regressors
-from ..inference.convergence import complaint
+from ..inference.convergence import MAX_R_HAT, ConvergenceWarning, complaint
 from mlsynth_lit.inference.estimate import (
     Estimate,
     require_covariates,
@@ -138,6 +139,23 @@ class StructuralOptions(Sampler):
                     "start, and these are not. Use fewer, or as_published=False."
                 )
 
+# %% ../../nbs/estimators/cmbsts.ipynb #42f30545
+def _sample(options: StructuralOptions, panel: Panel) -> StructuralFit:
+    """Standardise the history, and draw from its posterior."""
+    structure, published = options.structure, options.as_published
+    before = panel.treated_values[: panel.starts[0]]
+    centre, scale = np.nanmean(before, axis=0), np.nanstd(before, axis=0, ddof=1)
+    history, regressors = (before - centre) / scale, read_regressors(panel, centred=not published)
+    known = regressors.values[: len(history)]
+    prior = options.prior_scale * np.where(np.eye(len(scale)), 1.0, options.prior_correlation)
+    effort = "plain" if options.effort == "auto" else options.effort
+    run = Run(options.draws, options.warmup, options.chains, options.seed, effort)
+    if published:
+        draws = sample_as_published(structure, history, known, prior, run)
+    else:
+        draws = sample(to_spectrum(structure, history, known), prior, run)
+    return StructuralFit(structure, regressors, history, centre, scale, draws, run.seed, published)
+
 # %% ../../nbs/estimators/cmbsts.ipynb #5021a03c
 def _name_draws(
     panel: Panel, fit: StructuralFit, future: Array
@@ -164,6 +182,38 @@ def _name_draws(
     }
     return {name: pair for name, pair in named.items() if pair[1].size}, coords
 
+# %% ../../nbs/estimators/cmbsts.ipynb #9e5d880a
+def _forecast(options: StructuralOptions, panel: Panel, fit: StructuralFit) -> Estimate:
+    """The counterfactual, its draws and the posterior, chain by chain."""
+    predictive = fit.predictive()
+    named, coords = _name_draws(panel, fit, predictive.paths.future)
+    means = fit.regressors.mixing @ fit.draws.coefficients.mean(axis=0) * fit.scale
+    caveat = "This fit follows the R package, and is not the posterior of the model."
+    return Estimate(
+        counterfactual=predictive.counterfactual,
+        uncertainty=predictive,
+        coefficients=means[: len(panel.donors)] if panel.donors else None,
+        posterior={
+            name: (dims, values.reshape(options.chains, options.draws, *values.shape[1:]))
+            for name, (dims, values) in named.items()
+        },
+        coords=coords,
+        extras={"fit": fit, "paths": predictive.paths},
+        notes=fit.regressors.notes + (caveat,) * options.as_published,
+    )
+
+# %% ../../nbs/estimators/cmbsts.ipynb #f8f96b0f
+def _fit_until_converged(options: StructuralOptions, panel: Panel) -> Result:
+    """The fit of the cheapest effort that converges; failing that, the last one tried."""
+    excess = 0.0  # R-hat less one, times the sweeps for a draw
+    for effort, sweeps in EFFORTS.items():
+        if effort == "jumping" or excess / sweeps < 2 * (MAX_R_HAT - 1):
+            result = Result(panel, options, replace(options, effort=effort).estimate(panel))
+            if not complaint(result.diagnostics):
+                break
+            excess = (result.diagnostics["r_hat"] - 1) * sweeps
+    return result
+
 # %% ../../nbs/estimators/cmbsts.ipynb #731dbe81
 @dataclass(frozen=True, kw_only=True)
 class CMBSTS(StructuralOptions):
@@ -189,17 +239,16 @@ class CMBSTS(StructuralOptions):
         The prior guess at the correlation of disturbances between series.
     as_published : bool
         Follow the R package CausalMBSTS where it departs from the model. For replication only.
-    effort : {"auto", "plain", "thinned", "jumping"}
-        How much work goes into a draw: 1, 4 or 8 sweeps, the last with jumps between rival
-        choices of regressors. ``"auto"`` starts with the first, and moves on
-        while the chains disagree.
+    effort : {"auto", "plain", "thinned", "jumping", "thorough"}
+        The work for a draw: 1, 4, 8 or 40 sweeps, the last two with jumps between rival choices
+        of regressors. ``"auto"`` starts with the first, and moves on while the chains disagree.
     draws, warmup, chains, seed : int
     """
 
     prefers_windows: ClassVar[bool] = True
 
     def for_refits(self) -> Self:
-        short = replace(self, draws=min(self.draws, 150), warmup=min(self.warmup, 40))
+        short = replace(self, draws=min(self.draws, 100), warmup=min(self.warmup, 30))
         return replace(short, chains=1, effort="plain")
 
     @one_blas_thread()
@@ -208,51 +257,13 @@ class CMBSTS(StructuralOptions):
         if self.effort != "auto" or not isinstance(panel, Panel):
             return super().fit(panel)
         self.validate(panel)
-        *cheap, dearest = EFFORTS
-        for effort in cheap:
-            result = Result(panel, self, replace(self, effort=effort).estimate(panel))
-            if not complaint(result.diagnostics):
-                return result
-            if result.diagnostics["r_hat"] > 1.1:  # separate peaks, which thinning does not join
-                break
-        return replace(self, effort=dearest).fit(panel)
-
-    def _sample(self, panel: Panel) -> StructuralFit:
-        structure, start = self.structure, panel.starts[0]
-        before = panel.treated_values[:start]
-        centre, scale = np.nanmean(before, axis=0), np.nanstd(before, axis=0, ddof=1)
-        history, regressors = (
-            (before - centre) / scale,
-            read_regressors(panel, not self.as_published),
-        )
-        prior = self.prior_scale * np.where(np.eye(len(scale)), 1.0, self.prior_correlation)
-        effort = "plain" if self.effort == "auto" else self.effort
-        run = Run(self.draws, self.warmup, self.chains, self.seed, effort)
-        if self.as_published:
-            draws = sample_as_published(structure, history, regressors.values[:start], prior, run)
-        else:
-            draws = sample(to_spectrum(structure, history, regressors.values[:start]), prior, run)
-        return StructuralFit(
-            structure, regressors, history, centre, scale, draws, self.seed, self.as_published
-        )
+        result = _fit_until_converged(self, panel)
+        if trouble := complaint(result.diagnostics):
+            warnings.warn(trouble, ConvergenceWarning, stacklevel=3)
+        return result
 
     def estimate(self, panel: Panel) -> Estimate:
-        fit = self._sample(panel)
-        predictive = fit.predictive()
-        named, coords = _name_draws(panel, fit, predictive.paths.future)
-        means = fit.regressors.mixing @ fit.draws.coefficients.mean(axis=0) * fit.scale
-        return Estimate(
-            counterfactual=predictive.counterfactual,
-            uncertainty=predictive,
-            coefficients=means[: len(panel.donors)] if panel.donors else None,
-            posterior={
-                name: (dims, values.reshape(self.chains, self.draws, *values.shape[1:]))
-                for name, (dims, values) in named.items()
-            },
-            coords=coords,
-            extras={"fit": fit, "paths": predictive.paths},
-            notes=fit.regressors.notes + (_AS_PUBLISHED,) * self.as_published,
-        )
+        return _forecast(self, panel, _sample(self, panel))
 
     def describe(self, panel: Panel, estimate: Estimate) -> dict[str, pd.DataFrame]:
         predicted = structural_fit.predictions(panel, estimate.extras["paths"])
@@ -262,6 +273,3 @@ class CMBSTS(StructuralOptions):
             "predictions": predicted,
             "components": structural_fit.components(panel, estimate.extras["fit"]),
         }
-
-
-_AS_PUBLISHED = "This fit follows the R package, and is not the posterior of the model."

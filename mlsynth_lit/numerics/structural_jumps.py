@@ -13,7 +13,8 @@ import numpy as np
 
 from .spectrum import Spectrum
 from .state_space import Array
-from .structural_moves import Chain, Draws, Flags, normal_equations
+from .structural_moves import Chain, Draws
+from .structural_regression import Flags, normal_equations
 
 # %% ../../nbs/numerics/structural_jumps.ipynb #5c60694b
 def to_coordinates(roots: Array) -> Array:
@@ -40,8 +41,10 @@ def _chain_at(model: Spectrum, coordinates: Array, choice: Flags) -> Chain:
 # %% ../../nbs/numerics/structural_jumps.ipynb #0e20cc1e
 def log_posterior(model: Spectrum, prior: Array, chain: Chain) -> float:
     """Of the chain's choice of regressors and its coordinates, up to a constant."""
-    series, used = len(prior), chain.active.ravel()
-    table = normal_equations(model.columns, chain.precision, len(model.free))[used]
+    series, present = len(prior), chain.active.any(axis=1)
+    columns = model.columns[np.append(present, [True] * series)]
+    used = chain.active[present].ravel()
+    table = normal_equations(columns, chain.precision, len(model.free))[used]
     curvature, pull, data = table[:, :-1][:, used], table[:, -1], model.columns[-series:]
     twice = np.linalg.slogdet(chain.precision.T)[1].sum()
     twice -= np.einsum("aj,abj,bj->", data, chain.precision, data)
