@@ -88,6 +88,7 @@ parts:
         sections:
           - file: nbs/data/layout
           - file: nbs/data/columns
+          - file: nbs/data/bare_numbers
       - file: nbs/data/panel
         sections:
           - file: nbs/data/periods

@@ -75,6 +75,42 @@ def test_a_short_date_is_not_a_month():
     assert locate(DAYS, "5/20/21", end=True) == 19
 
 
+@pytest.mark.parametrize(
+    "form", ["week {}", "Week {:02}", "W{}", "Wk. {}", "KW{:02}", "day_{}", "week-{}", "Week #{}"]
+)
+def test_numbered_periods_sort_by_their_number(form):
+    labels = sorted(form.format(number) for number in range(1, 54))
+    periods = parse_periods(labels)
+    assert [form.format(number) for number in periods] == labels
+    assert locate(periods.sort_values(), form.format(12).upper()) == 11
+
+
+@pytest.mark.parametrize("form", ["Week {1} {0}", "{0} wk {1}", "KW {1:02}/{0}", "{0}-W{1}"])
+def test_numbered_weeks_with_a_year(form):
+    weeks = [(2021, 51), (2021, 52), (2022, 1), (2022, 2)]
+    periods = parse_periods([form.format(*week) for week in weeks])
+    assert list(periods) == [202151, 202152, 202201, 202202]
+    assert [locate(periods, form.format(*week)) for week in weeks] == [0, 1, 2, 3]
+
+
+def test_periods_numbered_from_an_event():
+    assert list(parse_periods(["week -2", "week -1", "week 0"])) == [-2, -1, 0]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["week 1", "day 2"],
+        ["t-1", "t0", "t1"],
+        ["week 52", "week 1 2022"],
+        ["Month 11", "Month 12", "Month 1"],
+    ],
+)
+def test_numbered_periods_without_one_order_are_refused(labels):
+    with pytest.raises(ValueError, match=r"is not a number|new year"):
+        parse_periods(labels)
+
+
 def test_a_date_among_numbered_periods():
     with pytest.raises(ValueError, match="numbers, from 44200 to 44209"):
         locate(pd.Index(range(44200, 44210)), "2021-01-08")

@@ -1,6 +1,7 @@
 import importlib
 import zipfile
 from datetime import datetime
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -212,6 +213,49 @@ def test_numbers_are_read_exactly_or_refused(whole, places, marks, grouped):
         assert list(read_columns(columns)["y"]) == values
     except ValueError as refusal:
         assert "decimals or thousands" in str(refusal)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from(["12", "-3", "2.5", "2,5", "0.250", "1.0"]), min_size=2, max_size=2),
+    st.sampled_from(
+        ["7", "1.250", "1,250", "007", "NA", ".", "", " 5", "1e3", "x", "0x10", "9007199254740993"]
+    ),
+    st.sampled_from([None, ".", ","]),
+)
+def test_the_shortcut_for_bare_numbers_changes_no_answer(usual, last, decimal):
+    columns = split_text("a;b\n" + f"{usual[0]};{usual[1]}\n" * 20 + f"{last};4\n")[0]
+
+    def outcome():
+        try:
+            table = pd.DataFrame(read_columns(columns, decimal=decimal))
+        except ValueError as refusal:
+            return str(refusal)
+        return table.to_csv(), list(table.dtypes)
+
+    with mock.patch("mlsynth_lit.data.columns.read_bare", return_value={}):
+        careful = outcome()
+    assert outcome() == careful
+
+
+def test_faults_are_found_past_the_first_block(read):
+    rows = "1,2.5,abcdefghijklmnopqrstuvwxyz\n" * 100_000
+    with pytest.raises(ValueError, match="Row 100002 "):
+        read(f"t,y,note\n{rows}1,2\n")
+    with pytest.raises(ValueError, match="never closed"):
+        read(f't,y,note\n{rows[:9900]}1,2,"open\n{rows}')
+
+
+def test_a_table_can_be_changed(read):
+    table = read(CSV)
+    table.loc[0, ["market", "sales", "visits"]] = "Oslo", 1.5, 2
+    assert list(table.loc[0, ["market", "sales", "visits"]]) == ["Oslo", 1.5, 2]
+
+
+def test_numbered_weeks_from_a_file(read):
+    table = read("week,a,b\n" + "".join(f"Week {at},{at},{at % 3}\n" for at in range(12, 0, -1)))
+    panel = ml.Panel.from_wide(table, time="week", treated="a", start="week 10")
+    assert list(panel.treated_values[:, 0]) == list(range(1, 13)) and panel.starts == (9,)
 
 
 ROWS = [list(CLEAN), *map(list, CLEAN.itertuples(index=False))]

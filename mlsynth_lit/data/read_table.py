@@ -17,11 +17,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .columns import read_columns, read_dates
+from .columns import read_columns, read_dates, trim
 from mlsynth_lit.data.layout import (
     HEAD_ROWS,
     UNNAMED,
@@ -29,7 +30,6 @@ from mlsynth_lit.data.layout import (
     find_header,
     split_text,
     tidy,
-    trim,
 )
 from .validation import MAX_CELLS, as_list, find_label, first_few
 
@@ -79,14 +79,10 @@ def _read_sheet(
     names = column_names(rows[header], len(rows[header]))
     return dict(zip(names, zip(*rows[header + 1 :], strict=True), strict=True))
 
-
-def _is_number(cell: Any) -> bool:
-    return type(cell) in (int, float)
-
-
+# %% ../../nbs/data/read_table.ipynb #81608264
 def _separate(cells: Sequence[Any], as_text: bool) -> tuple[Any, Any]:
     """A sheet's column as its text and its true numbers, each null where the other is not."""
-    numbers = [cell if _is_number(cell) and not as_text else None for cell in cells]
+    numbers = [cell if type(cell) in (int, float) and not as_text else None for cell in cells]
     words = [
         cell.isoformat() if isinstance(cell, date) else tidy(cell) if number is None else None
         for cell, number in zip(cells, numbers, strict=True)
@@ -97,11 +93,14 @@ def _separate(cells: Sequence[Any], as_text: bool) -> tuple[Any, Any]:
 def _rejoin(words: Any, numbers: Any) -> Any:
     if numbers.null_count == len(numbers):
         return words
-    joined = numbers.to_pandas()
-    if pd.Series(words).dtype.kind not in "iuf":
-        return joined.map(tidy).where(joined.notna(), pd.Series(words).astype(object))
-    joined = joined.fillna(pd.Series(words))
-    return joined.astype(int) if ((joined % 1 == 0) & (joined.abs() < 2**53)).all() else joined
+    joined = numbers.to_numpy(zero_copy_only=False)
+    if words is not None:
+        if words.dtype.kind not in "iuf":
+            spelt = pd.Series(joined).map(tidy)
+            return spelt.where(~np.isnan(joined), pd.Series(words).astype(object))
+        joined = np.where(np.isnan(joined), words, joined)
+    whole = (joined == joined.round()) & (np.abs(joined) < 2**53)
+    return joined.astype(np.int64) if whole.all() else joined
 
 # %% ../../nbs/data/read_table.ipynb #bdb286cd
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|totaal", re.IGNORECASE)
@@ -109,13 +108,19 @@ _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|totaal", re.IGNOR
 
 def _data_rows(words: dict[str, Any], numbers: dict[str, Any]) -> Any:
     """A Boolean array that is false for empty rows and for a closing total."""
-    keep: Any = False
-    for cells in (*words.values(), *numbers.values()):
-        keep = keep | cells.is_valid().to_numpy(zero_copy_only=False)
-    last = keep.nonzero()[0][-1]
+    first, *others = (*words.values(), *numbers.values())
+    keep = ~pc.utf8_is_space(first).fill_null(True).to_numpy(zero_copy_only=False)
+    for cells in others:
+        if not (empty := np.flatnonzero(~keep)).size:
+            break
+        rest = cells.take(empty).to_pylist()
+        keep[empty] = [cell is not None and bool(str(cell).strip()) for cell in rest]
+    if not keep.any():
+        raise ValueError("The file has a header but no rows of data.")
+    last = len(keep) - 1 - int(keep[::-1].argmax())
     for cells in words.values():
-        label = cells[last].as_py() or ""
-        if _TOTAL.fullmatch(label.rstrip(":")) and pc.sum(pc.equal(cells, label)).as_py() == 1:
+        label = (cells[last].as_py() or "").strip()
+        if _TOTAL.fullmatch(label.rstrip(":")) and pc.equal(trim(cells), label).true_count == 1:
             warnings.warn(f"Left out the last row, which is labelled {label!r}.", stacklevel=4)
             keep[last] = False
     return keep
@@ -123,18 +128,19 @@ def _data_rows(words: dict[str, Any], numbers: dict[str, Any]) -> Any:
 
 def _assemble(cells: dict[str, Any], text: Any, **reading: Any) -> pd.DataFrame:
     text = tuple(find_label(name, list(cells), "column") for name in as_list(text))
-    words, numbers = {}, {}
+    words, numbers = dict(cells), {}
     for name, column in cells.items():
         if isinstance(column, tuple):
-            column, numbers[name] = _separate(column, name in text)
-        words[name] = trim(column)
+            words[name], numbers[name] = _separate(column, name in text)
     keep = _data_rows(words, numbers)
     if not keep.all():
-        words, numbers = ({n: c.filter(keep) for n, c in part.items()} for part in (words, numbers))
-    typed = read_columns(words, text=text, **reading)
-    table = pd.DataFrame(typed | {name: _rejoin(typed[name], numbers[name]) for name in numbers})
-    empty = [name for name in table if name.startswith(UNNAMED) and table[name].isna().all()]
-    table = table.drop(columns=empty)
+        mask = pa.array(keep)
+        words, numbers = ({n: c.filter(mask) for n, c in part.items()} for part in (words, numbers))
+    wordless = {n for n in numbers if words[n].null_count == len(words[n]) > numbers[n].null_count}
+    typed = read_columns({n: words[n] for n in words if n not in wordless}, text=text, **reading)
+    typed |= {name: _rejoin(typed.get(name), numbers[name]) for name in numbers}
+    unused = {name for name in typed if name.startswith(UNNAMED) and pd.isna(typed[name]).all()}
+    table = pd.DataFrame({name: typed[name] for name in cells if name not in unused})
     if table.columns[0].startswith(UNNAMED):
         table.index = pd.Index(table.pop(table.columns[0]).array)
     return table
@@ -226,7 +232,7 @@ def read_table(
     elif ending in (".csv", ".tsv", ".txt", ".tab", ".dat", ""):
         try:
             cells, separator = split_text(_decode(file, encoding), separator, header_row)
-        except (csv.Error, pa.ArrowInvalid, LookupError) as error:
+        except (csv.Error, LookupError) as error:
             raise ValueError(f"{file.name} cannot be read as a table: {error}") from error
     else:
         raise ValueError(f"{file.name} is not a .csv, .tsv, .txt, .xlsx, .parquet or .dta file.")
