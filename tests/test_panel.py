@@ -162,3 +162,8 @@ def test_a_grid_past_the_limit_is_refused_before_it_is_built():
     table = pd.DataFrame({"city": range(10_000), "day": range(10_000), "sales": 1.0})
     with pytest.raises(ValueError, match="the limit is 50,000,000"):
         build(table)
+
+
+def test_a_wide_table_takes_a_name_for_its_outcome():
+    table = pd.DataFrame(np.arange(12.0).reshape(4, 3) ** 2, columns=["a", "b", "c"])
+    assert Panel.from_wide(table, treated="a", start=2, outcome="visits").outcome == "visits"

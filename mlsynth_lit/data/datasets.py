@@ -40,7 +40,7 @@ _SOURCES = {
     "geolift_multi_cell": _Source(
         "geolift_multi_cell.csv",
         {"time": "time"},
-        {"treated": ["t1", "t2", "t3", "t4"], "start": "2022-01-01"},
+        {"treated": ["t1", "t2", "t3", "t4"], "start": "2022-01-01", "outcome": "sales"},
     ),
     "cmbsts_vignette": _Source(
         "cmbsts_vignette.csv", {"time": "date"}, {"treated": ["y1", "y2"], "start": "2020-02-27"}
@@ -72,11 +72,11 @@ _SOURCES = {
     "supermarket": _Source(
         "supermarket/dummy_var.csv",
         {"time": "date"},
-        {"treated": ["store", "competitor"], "start": "2018-10-04"},
+        {"treated": ["store", "competitor"], "start": "2018-10-04", "outcome": "hourly sales"},
     ),
 }
 
-
+# %% ../../nbs/data/datasets.ipynb #ee7b60e9
 def names() -> list[str]:
     """The names of all data sets."""
     return list(_SOURCES)

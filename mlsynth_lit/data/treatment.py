@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .periods import locate, name_period
-from .validation import as_list, find_label, first_few, in_order
+from .validation import as_list, find_labels, first_few, in_order
 
 MIN_HISTORY = 2
 
@@ -49,9 +49,8 @@ def starts_from_names(grid: pd.DataFrame, treated: Any, start: Any) -> dict[Hash
         )
     positions = {when: locate(grid.index, when) for when in {when for _, when in named}}
     starts: dict[Hashable, int] = {}
-    units = list(grid)
-    for label, when in named:
-        unit = find_label(label, units, "unit")
+    units = find_labels([label for label, _ in named], grid, "unit")
+    for unit, (_, when) in zip(units, named, strict=True):
         if unit in starts:
             raise ValueError(f"The unit {unit!r} is named twice in `treated`.")
         starts[unit] = _checked_start(positions[when], grid.index, f"The start {name_period(when)}")
@@ -93,7 +92,7 @@ def resolve_cells(
     for name, members in (cells or {}).items():
         if name == "overall" or name in treated:
             raise ValueError(f"The cell {name!r} needs a name other than a unit's or 'overall'.")
-        units = tuple(find_label(member, treated, "treated unit") for member in as_list(members))
+        units = tuple(find_labels(as_list(members), treated, "treated unit"))
         if not units:
             raise ValueError(f"The cell {name!r} has no units.")
         for unit in units:
