@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from .bare_numbers import has_codes, read_bare, to_floats, without_gaps
 
+from .bare_numbers import has_codes, read_bare, to_floats, without_gaps
 from .periods import AmbiguousDatesError, parse_periods
 
 # %% ../../nbs/data/columns.ipynb #256f0d0f
