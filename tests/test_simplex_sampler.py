@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy import stats
+from scipy.signal import lfilter
 
 import mlsynth_lit as ml
 from mlsynth_lit.inference.convergence import complaint, mixing
@@ -189,3 +191,28 @@ def test_diagnostics_need_little_memory(rng):
     tracemalloc.stop()
     assert peak < draws.nbytes
     assert np.unravel_index(r_hat.argmax(), r_hat.shape) == (499, 3)
+
+
+@pytest.mark.parametrize("sweeps", [1, 4])
+def test_a_sweep_keeps_a_posterior_with_unequal_weights(sweeps, rng):
+    """Exact draws, by rejection from the prior, are still exact afterwards."""
+    donors = rng.normal(size=(4, 5))
+    target = donors @ [0.7, 0.3, 0, 0, 0]
+    proposals = rng.dirichlet(np.ones(5), 1_000_000)
+    squares = np.square(proposals @ donors.T - target).sum(axis=1)
+    before = proposals[squares < 2 * 0.05 * rng.exponential(size=len(squares))][:20_000]
+    after, gram, cross = before.copy(), donors.T @ donors, donors.T @ target
+    for weights in after:
+        pair_sweep(weights, gram, cross, 0.05, rng, sweeps)
+    change = np.hstack([after - before, after**2 - before**2])
+    assert len(change) > 5000 and (change != 0).all()
+    assert (abs(change.mean(axis=0)) < 4 * stats.sem(change)).all()
+
+
+@pytest.mark.parametrize("length", [4, 9, 28, 30, 32, 401])
+def test_diagnostics_agree_with_arviz_however_long_the_memory(length, rng):
+    shocks = rng.normal(size=(3, length))
+    draws = np.stack([lfilter([1], [1, -phi], shocks) for phi in (-0.5, 0, 0.6, 0.8, 0.99)])
+    r_hat, ess = mixing(draws.transpose(1, 2, 0))
+    assert np.allclose(r_hat, array_stats.rhat(draws), rtol=1e-9)
+    assert np.allclose(ess, array_stats.ess(draws), rtol=1e-9)

@@ -126,6 +126,8 @@ _AXES = {
 
 def _widen(draws: Array, used: Any) -> Array:
     """Spread the last axis over the true places of `used`, with zeros between."""
+    if used.all():
+        return draws
     wide = np.zeros((*draws.shape[:-1], len(used)))
     wide[..., used] = draws
     return wide

@@ -22,64 +22,92 @@ def _score_table(size: int) -> Array:
     return np.asarray(ndtri((np.arange(2 * size - 1) / 2 + 5 / 8) / (size + 1 / 4)))
 
 
-def normal_scores(draws: Array) -> Array:
-    """Replace draws, shape (quantities, chains, draws), by the normal scores of their ranks."""
-    flat = draws.reshape(len(draws), -1)
-    size = flat.shape[1]
-    table = _score_table(size)
-    order = (np.argsort(flat) + size * np.arange(len(flat))[:, None]).ravel()
-    ranked = flat.ravel()[order]
-    ordered = np.tile(table[::2], len(flat))
-    # Each run of equal draws, from its `first` position to its `last`, takes the middle's score.
+def _scores_in_order(ranked: Array) -> Array:
+    """Normal scores of draws, shape (quantities, N), that are already sorted."""
+    size = ranked.shape[1]
+    table, ranked = _score_table(size), ranked.ravel()
+    scores = np.tile(table[::2], len(ranked) // size)
     same = ranked[1:] == ranked[:-1]
     same[size - 1 :: size] = False
+    # Each run of equal draws, from its `first` position to its `last`, takes the middle's score.
     first, last = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).T
     lengths = last - first + 1
     tied = np.repeat(first - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-    ordered[tied] = np.repeat(table[first % size + last % size], lengths)
-    scores = np.empty(flat.size)
-    scores[order] = ordered
-    return scores.reshape(draws.shape)
+    scores[tied] = np.repeat(table[first % size + last % size], lengths)
+    return scores
+
+
+def normal_scores(draws: Array) -> tuple[Array, Array]:
+    """Normal scores of the draws' ranks, and of the ranks of their distances from the median.
+
+    All three have the shape (quantities, chains, draws), with an even number of chains.
+    """
+    flat = draws.reshape(len(draws), -1)
+    size = flat.shape[1]
+    rows = size * np.arange(len(flat))[:, None]
+    order = np.argsort(flat) + rows
+    ranked = flat.take(order)
+    distances = np.abs(ranked - ranked[:, size // 2 - 1 : size // 2 + 1].mean(axis=1)[:, None])
+    # These fall and then rise, so a merging sort has only two runs to join.
+    turn = np.argsort(distances, kind="stable") + rows
+    scores, folded = np.empty(flat.size), np.empty(flat.size)
+    scores[order.ravel()] = _scores_in_order(ranked)
+    folded[order.take(turn.ravel())] = _scores_in_order(distances.take(turn))
+    return scores.reshape(draws.shape), folded.reshape(draws.shape)
 
 # %% ../../nbs/inference/convergence.ipynb #747e383e
 def _variances(scores: Array) -> tuple[Array, Array]:
     """W and V of each quantity."""
-    within = scores.var(axis=2, ddof=1).mean(axis=1)
-    return within, within * (1 - 1 / scores.shape[2]) + scores.mean(axis=2).var(axis=1, ddof=1)
+    length, means = scores.shape[2], scores.mean(axis=2)
+    # Scores lie within a few units of zero, so this short cut loses no digits that matter.
+    spread = np.maximum(np.vecdot(scores, scores) / length - means**2, 0).mean(axis=1)
+    return spread * length / (length - 1), spread + means.var(axis=1, ddof=1)
 
 
 def _r_hat(scores: Array) -> Array:
     within, total = _variances(scores)
     return np.asarray(np.sqrt(total / within))
 
-# %% ../../nbs/inference/convergence.ipynb #db538d9a
-def _effective_size(scores: Array) -> Array:
+# %% ../../nbs/inference/convergence.ipynb #4aff6f26
+_FEW_LAGS = 14
+
+
+def _autocovariances(scores: Array, lags: int) -> Array:
+    """The first `lags` of them, averaged over chains; shape (quantities, lags)."""
+    centred, length = scores - scores.mean(axis=2, keepdims=True), scores.shape[2]
+    if lags <= _FEW_LAGS:
+        sums = [np.vecdot(centred[..., lag:], centred[..., : length - lag]) for lag in range(lags)]
+        return np.asarray(np.mean(sums, axis=2).T / length)
+    spectrum = np.fft.rfft(centred, 1 << (2 * length - 1).bit_length())
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
+    return np.asarray(np.fft.irfft(power)[:, :lags] / length)
+
+
+def _effective_size(scores: Array, most_lags: int = _FEW_LAGS) -> Array:
     quantities, chains, length = scores.shape
     within, total = _variances(scores)
-    padded = 1 << (2 * length - 1).bit_length()
-    spectrum = np.fft.rfft(scores - scores.mean(axis=2, keepdims=True), padded)
-    covariance = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1)) / length
-    lags = max(2, (length - 1) // 2 * 2)
-    correlation = 1 - (within[:, None] - covariance[:, :lags]) / total[:, None]
+    possible = max(2, (length - 1) // 2 * 2)
+    lags = min(most_lags, possible)
+    correlation = 1 - (within[:, None] - _autocovariances(scores, lags)) / total[:, None]
     correlation[:, 0] = 1
     pairs = np.minimum.accumulate(correlation[:, ::2] + correlation[:, 1::2], axis=1)
+    unfinished = (pairs[:, -1] > 0) & (lags < possible)
     pairs[:, -1] = 0
     stop = (pairs > 0).sum(axis=1)
     last = np.maximum(correlation[np.arange(quantities), 2 * stop], 0)
     inflation = 2 * np.maximum(pairs, 0).sum(axis=1) - 1 + last
-    size = chains * length
-    return np.asarray(size / np.maximum(inflation, 1 / np.log10(size)))
+    sizes = chains * length / np.maximum(inflation, 1 / np.log10(chains * length))
+    if unfinished.any():
+        sizes[unfinished] = _effective_size(scores[unfinished], possible)
+    return np.asarray(sizes)
 
-# %% ../../nbs/inference/convergence.ipynb #31c07ab4
-_BLOCK = 2**16  # draws at a time: few enough to stay in the processor's cache
+# %% ../../nbs/inference/convergence.ipynb #5027c207
+_BLOCK = 2**14  # draws at a time: few enough to stay in the processor's cache
 
 
 def _judge(block: Array) -> Array:
     """R-hat and effective size, shape (2, quantities), of finite quantities that vary."""
-    scores = normal_scores(block)
-    ranked, middle = np.sort(block.reshape(len(block), -1)), block[0].size // 2
-    median = ranked[:, middle - 1 : middle + 1].mean(axis=1)  # A sort is faster than np.median.
-    folded = normal_scores(np.abs(block - median[:, None, None]))
+    scores, folded = normal_scores(block)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.array([np.fmax(_r_hat(scores), _r_hat(folded)), _effective_size(scores)])
 
@@ -103,13 +131,14 @@ def mixing(draws: Any) -> tuple[Array, Array]:
     half, step = length // 2, max(1, _BLOCK // (chains * length))
     measures = np.empty((2, columns.shape[2]))
     for first in range(0, columns.shape[2], step):
-        block = np.ascontiguousarray(columns[:, :, first : first + step].transpose(2, 0, 1), float)
-        block = np.concatenate([block[:, :, :half], block[:, :, -half:]], axis=1)
+        block = columns[:, :, first : first + step].transpose(2, 0, 1)
+        halves = np.empty((len(block), 2 * chains, half))
+        block = np.concatenate([block[..., :half], block[..., -half:]], axis=1, out=halves)
         finite = np.isfinite(block).all(axis=(1, 2))
         varies = finite & (block != block[:, :1, :1]).any(axis=(1, 2))
         found = np.where(finite, [[1], [chains * length]], [[np.inf], [0.0]])
         if varies.any():
-            found[:, varies] = _judge(block[varies])
+            found[:, varies] = _judge(block if varies.all() else block[varies])
         measures[:, first : first + step] = found
     return measures[0].reshape(shape), measures[1].reshape(shape)
 

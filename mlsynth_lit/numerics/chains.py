@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Draws', 'run_chains']
 
-# %% ../../nbs/numerics/chains.ipynb #3bd85a03
-import os
+# %% ../../nbs/numerics/chains.ipynb #9519828e
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import numpy as np
+from joblib import cpu_count
 from tqdm import tqdm
 
 Draws = TypeVar("Draws")
@@ -34,7 +34,7 @@ def run_chains(
     seed : int or sequence of int
         A sequence, such as ``(seed, unit)``, names a stream that is independent of the others.
     workers : int, optional
-        The most threads to use; by default, one for each core.
+        The most threads to use; by default, one for each core that this process may use.
     label : str, optional
         If given, it heads a progress bar that appears once two seconds have passed.
 
@@ -44,11 +44,10 @@ def run_chains(
         What the calls returned, in an order that does not depend on `workers`.
     """
     generators = np.random.default_rng(seed).spawn(chains)
-    threads = min(chains, workers or os.cpu_count() or 1)
     if chains == 1:
         return [chain(generators[0])]
     hidden = {"disable": True} if label is None else {}  # Otherwise TQDM_DISABLE decides.
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(min(chains, workers or cpu_count()))
     try:
         futures = [pool.submit(chain, rng) for rng in generators]
         running = set(futures)

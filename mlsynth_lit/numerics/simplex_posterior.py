@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from .chains import run_chains
-from .simplex_sampler import SWEEPS, Array, advance, plane_axes
+from .simplex_sampler import Array, advance, plane_axes
 
 # %% ../../nbs/numerics/simplex_posterior.ipynb #7462f245
 def _compress(donors: Array, covariates: Array, target: Array) -> tuple[Array, Array]:
@@ -31,14 +31,14 @@ class Chain:
     """A problem with `size` donors and `count` periods, and the settings with which to sample it.
 
     `noise_guess` is the sigma at which weights and slopes are made independent. The other fields
-    are arguments of `simplex_sampler.advance`.
+    are arguments of `simplex_sampler.advance`; a `flow_every` of 0 means no flows.
     """
 
     series: Array
     size: int
     count: int
     noise_guess: float = 0.1
-    rounds: int = 1
+    rounds: int = 2
     flow_every: int = 0
 
     @cached_property
@@ -50,9 +50,9 @@ class Chain:
         return net @ net.T, net @ self.series[-1], loadings, loadings.T @ loadings, ridge
 
     @cached_property
-    def plane(self) -> tuple[Array, Array]:
+    def plane(self) -> tuple[Array, Array] | None:
         gram, _, _, prior, _ = self.shear
-        return plane_axes(gram, prior) if self.flow_every else (np.empty((0, 0)), np.empty(0))
+        return plane_axes(gram, prior) if self.flow_every else None
 
     def start(self, rng: Generator) -> Array:
         """Weights from the prior, so that chains begin far apart; no slopes; much noise."""
@@ -62,14 +62,14 @@ class Chain:
 
     def run(self, state: Array, draws: int, rng: Generator) -> tuple[Array, int]:
         """The next `draws` states, shape (draws, K + P + 1), and the number of bounces."""
-        states = np.empty((draws + 1, len(state)))
-        states[0] = state
+        states = np.empty((draws, len(state)))
+        work = (self.shear[0].copy(), self.shear[1].copy(), state.copy())
         settings = (self.shear, self.plane, self.rounds, self.flow_every)
-        return states[1:], advance(states, self.series, self.count, *settings, rng)
+        return states, advance(states, work, self.series, self.count, *settings, rng)
 
-# %% ../../nbs/numerics/simplex_posterior.ipynb #2ed11b1a
+# %% ../../nbs/numerics/simplex_posterior.ipynb #1775d073
 _BATCH, _BATCHES = 10, 30
-_MAX_MOVES = 20_000  # pair moves between draws; past this, the diagnostics take over
+_MAX_MOVES = 40_000  # pair moves between draws; past this, the diagnostics take over
 
 
 def _excess(states: Array) -> float:
@@ -83,8 +83,7 @@ def _excess(states: Array) -> float:
 
 def tune(chain: Chain, rng: Generator) -> Chain:
     """The same problem, with settings under which successive draws are nearly independent."""
-    moves = SWEEPS * chain.size
-    most_rounds = max(_MAX_MOVES // moves, 8)
+    most_rounds = max(_MAX_MOVES // chain.size, 16)
     states, _ = chain.run(chain.start(rng), 50, rng)
     while True:
         chain = replace(chain, noise_guess=float(np.median(states[-25:, -1])))
@@ -95,10 +94,10 @@ def tune(chain: Chain, rng: Generator) -> Chain:
         chain = replace(
             chain, rounds=min(math.ceil(chain.rounds * min(excess, 3) ** 1.5), most_rounds)
         )
-        if chain.rounds > 4:
+        if chain.rounds > 8:
             states, bounces = replace(chain, rounds=1, flow_every=1).run(states[-1], 25, rng)
-            cost = (bounces / 25 + 1) * math.sqrt(chain.size)
-            chain = replace(chain, flow_every=math.ceil(cost / moves))
+            cost = (bounces / 25 + 1) * 2 * math.sqrt(chain.size)
+            chain = replace(chain, flow_every=math.ceil(cost / chain.size))
 
 # %% ../../nbs/numerics/simplex_posterior.ipynb #5b45d214
 def sample_simplex(
