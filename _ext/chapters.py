@@ -1,5 +1,6 @@
 """Sphinx hooks that turn the source notebooks into chapters."""
 
+import ast
 import json
 import re
 
@@ -10,10 +11,25 @@ from sphinx.util.nodes import make_refnode
 from mlsynth_lit.data import datasets
 
 DIRECTIVE = re.compile(r"^# ?\|.*\n*", re.MULTILINE)
+DRAWING = re.compile(r"figure, .*new_figure\(")
+
+
+def fold(cell: dict) -> None:
+    """Fold away code that is no part of the argument: imports, and the drawing of a figure."""
+    statements = ast.parse(cell["source"]).body
+    if all(isinstance(one, ast.Import | ast.ImportFrom) for one in statements):
+        what = "the imports"
+    elif DRAWING.match(cell["source"]):
+        what = "the code that draws this"
+    else:
+        return
+    cell["metadata"].setdefault("tags", []).append("hide-input")
+    prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+    cell["metadata"]["mystnb"] = prompts
 
 
 def prepare_cells(app: Sphinx, docname: str, source: list[str]) -> None:
-    """Hide nbdev's directives, and skip the cells whose data could not be downloaded."""
+    """Hide nbdev's directives, fold side matters, and skip the cells whose data could not be downloaded."""
     if not str(app.env.doc2path(docname)).endswith(".ipynb"):
         return
     notebook, cells, announced = json.loads(source[0]), [], set()
@@ -22,6 +38,7 @@ def prepare_cells(app: Sphinx, docname: str, source: list[str]) -> None:
             cell["source"] = DIRECTIVE.sub("", "".join(cell["source"]))
             if not cell["source"]:
                 continue
+            fold(cell)
         tags = cell["metadata"].get("tags", [])
         needed = [tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")]
         if missing := {name for name in needed if not datasets.available(name)}:

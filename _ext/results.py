@@ -1,6 +1,7 @@
 """A `results` directive that shows what a benchmark recorded, with its method and hardware."""
 
 import json
+import re
 from html import escape
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pandas as pd
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
+
+SHARE = re.compile(r"%|covers|coverage|power")
 
 
 def spell(value: object) -> str:
@@ -19,6 +22,17 @@ def spell(value: object) -> str:
     if abs(value) >= 1000:
         return f"{float(f'{value:.4g}'):,.0f}"
     return f"{value:.3g}" if abs(value) > 1e-9 else "0"
+
+
+def spell_column(column: pd.Series) -> pd.Series:
+    """Shares as percentages, and small ratios to two decimals."""
+    numbers = column.dropna()
+    if len(numbers) and all(isinstance(value, float) for value in numbers):
+        if SHARE.search(str(column.name)) and numbers.between(0, 1).all():
+            return column.map("{:.1%}".format, na_action="ignore").fillna("")
+        if "/" in str(column.name) and numbers.abs().max() < 10:
+            return column.map("{:z.2f}".format, na_action="ignore").fillna("")
+    return column.map(spell)
 
 
 class Results(SphinxDirective):
@@ -33,7 +47,7 @@ class Results(SphinxDirective):
             path = Path(self.env.srcdir, "benchmarks", "results", f"{name}.json")
             self.env.note_dependency(str(path))
             kept = json.loads(path.read_text())
-            table = pd.DataFrame(kept["rows"], dtype=object).map(spell)
+            table = pd.DataFrame(kept["rows"], dtype=object).apply(spell_column)
             html = table.to_html(index=False, border=0, classes="table", justify="left")
             title, method, command, hardware = (
                 escape(kept[key]) for key in ("title", "method", "command", "hardware")
