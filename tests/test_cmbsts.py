@@ -126,6 +126,20 @@ def test_chains_that_cannot_be_brought_together_say_so():
         ml.CMBSTS(draws=10, warmup=0).fit(panel())
 
 
+def test_a_slow_season_is_found_continued_and_shown_as_a_component():
+    year = 3 * np.cos(2 * np.pi * np.arange(70) / 12)
+    data = table().assign(y=lambda wide: wide.y - 2 * wide.x0 + year).drop(columns="z")
+    data.loc[[5, 30], "y"] = np.nan
+    fit = ml.CMBSTS().fit(panel(data))
+    assert "season of 12 periods" in fit.notes[0]
+    assert list(fit.details["inclusion"].index) == ["x0", "x1", "x2"]
+    parts = fit.details["components"].loc["y", "mean"].unstack("component")[START:]
+    assert np.allclose(parts.sum(axis=1), fit.counterfactual.y[START:])
+    # Two coefficients, from 58 periods with noise of 0.5.
+    assert np.allclose(parts.season, year[START:], atol=4 * 0.5 * np.sqrt(2 / 58))
+    assert not ml.CMBSTS(find_season=False).estimate(panel(data)).notes
+
+
 def with_gaps(column, rows):
     data = table()
     data.loc[rows, column] = np.nan
@@ -162,6 +176,7 @@ def test_a_panel_that_cannot_be_fitted_is_refused_with_the_cause(options, build,
         {"cycle": "75"},
         {"cycle": 6, "season": 12},
         {"slope": "yes"},
+        {"find_season": 52},
         {"prior_scale": 0},
         {"prior_scale": float("nan")},
         {"prior_correlation": 1},

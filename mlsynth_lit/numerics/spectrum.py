@@ -52,6 +52,8 @@ class Spectrum(NamedTuple):
         Gives the last state on the ring from each disturbance's share of a series.
     carry : ndarray, shape (states, states - 1)
         Gives the rest of the last state from the coefficients of the patterns.
+    fixed : int
+        This many regressors, from the first, are always in the model.
     """
 
     columns: Array
@@ -59,9 +61,10 @@ class Spectrum(NamedTuple):
     gains: Array
     readout: Array
     carry: Array
+    fixed: int
 
 
-def to_spectrum(structure: Structure, data: Array, regressors: Array) -> Spectrum:
+def to_spectrum(structure: Structure, data: Array, regressors: Array, fixed: int = 0) -> Spectrum:
     """Rotate `data` (periods, series), NaN at gaps, and `regressors` (periods, regressors)."""
     (periods, series), transition = data.shape, structure.transition
     length, identity = ring_length(structure, periods), np.eye(structure.size)
@@ -80,4 +83,4 @@ def to_spectrum(structure: Structure, data: Array, regressors: Array) -> Spectru
     last = (1 - 1j) * np.exp(1j * _frequencies(length) * (periods - 1)) / np.sqrt(length)
     readout = (last * of_state / of_series).real.copy()
     carry = np.linalg.matrix_power(transition, periods - 1)[:, 1:].copy()
-    return Spectrum(np.vstack(columns), free, np.abs(of_series) ** 2, readout, carry)
+    return Spectrum(np.vstack(columns), free, np.abs(of_series) ** 2, readout, carry, fixed)

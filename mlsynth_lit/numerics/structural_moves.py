@@ -168,13 +168,13 @@ def advance(
     model: Spectrum, prior: Array, chain: Chain, kept: Draws, plan: Plan, rng: np.random.Generator
 ) -> Array:
     """Move `chain` on by as many sweeps as `kept` has rows, fill those, return the last shares."""
-    columns, free, gains, readout, carry = model
+    columns, free, gains, readout, carry, fixed = model
     (roots, duals, precision, active), (turns, held) = chain, plan
     (flat, series), length = free.shape, gains.shape[1]
     for sweep in range(len(kept.roots)):
         table = normal_equations(columns, precision, flat)
         # A plain False would be a literal type, and compile the callee a second time.
-        values = draw_regression(table, active, flat, turns, rng, np.bool_(False))  # type: ignore[arg-type]
+        values = draw_regression(table, active, flat + fixed, turns, rng, np.bool_(False))  # type: ignore[arg-type]
         residuals = np.empty((series, length))
         for a in range(series):
             for j in range(length):

@@ -14,7 +14,6 @@ from threading import Event
 from typing import cast
 
 import numpy as np
-from tqdm import tqdm
 
 from .chains import run_chains
 from .spectrum import Spectrum, rotate, to_spectrum
@@ -22,11 +21,13 @@ from .state_space import Array, Structure
 from .structural_jumps import find_peaks, jump
 from .structural_moves import Chain, Draws, Plan, advance
 from .structural_regression import draw_regression
+from ..progress import progress
 
 # %% ../../nbs/numerics/structural_sampler.ipynb #dce9be8a
 def _start(model: Spectrum, count: int, crowded: bool, rng: np.random.Generator) -> Chain:
     series, most = model.free.shape[1], model.gains.shape[1] // 3
     chosen = rng.permutation(count) < most * crowded
+    chosen[: model.fixed] = True
     scales, identity = 10 ** rng.uniform(-1.5, 0, (len(model.gains), 1, 1)), np.eye(series)
     return Chain(
         roots=scales * identity,
@@ -57,8 +58,9 @@ def _rows(draws: Draws, which: slice) -> Draws:
     return Draws(*(values[which] for values in draws))
 
 
-def _plan(chain: Chain, count: int) -> Plan:
-    return Plan(turns=4 + 3 * int(chain.active[len(chain.active) - count :, 0].sum()))
+def _plan(model: Spectrum, chain: Chain) -> Plan:
+    present = chain.active[len(model.free) + model.fixed :, 0].sum()
+    return Plan(turns=4 + 3 * int(present))
 
 
 def _run_chain(
@@ -89,9 +91,10 @@ def _run_chain(
     chain, settle = _start(model, count, number % 2 == 0, rng), min(run.warmup // 4, 25)
     if settle:
         step(chain, room(settle), Plan(turns=0), rng)
+        report(settle)
     for _ in range(settle, run.warmup):
-        chain = sweep(chain, _plan(chain, count), 1)[0]
-    plan, stride, kept = _plan(chain, count), 100 // thin, room(run.draws)
+        chain = sweep(chain, _plan(model, chain), 1)[0]
+    plan, stride, kept = _plan(model, chain), 100 // thin, room(run.draws)
     for first in range(0, run.draws, stride):
         chain, block = sweep(chain, plan, min(stride, run.draws - first))
         for into, values in zip(kept, block, strict=True):
@@ -108,7 +111,7 @@ def _run(model: Spectrum, step: Step, leap: Jump | None, count: int, run: Run) -
             raise CancelledError
         bar.update(done)
 
-    with tqdm(desc="Sampling", total=total, leave=False, delay=2) as bar:
+    with progress("Sampling", total) as bar:
         try:
             chain = partial(_run_chain, model, step, leap, count, run, report)
             chains = run_chains(chain, run.chains, run.seed)
