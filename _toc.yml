@@ -76,6 +76,7 @@ parts:
       - file: nbs/studies/power
         sections:
           - file: nbs/studies/power_curve
+          - file: nbs/studies/batched_placebos
       - file: nbs/studies/markets
         sections:
           - file: nbs/studies/market_rules

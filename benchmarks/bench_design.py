@@ -51,7 +51,7 @@ def speed():
     scale = len(designs) / len(sample)
     cases = [
         ("rank_designs: placebos shared by the designs", shared.cpu, 20),
-        ("power on each design: its own placebos", alone.cpu * scale, None),
+        ("power on each design: its own placebos", alone.cpu * scale, 20),
     ]
     theirs = peer["cpu"] * scale
     scaled = f" The peer and `power` ran the first {len(sample)} designs, scaled to 1,000."

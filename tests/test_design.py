@@ -12,6 +12,8 @@ import pytest
 import mlsynth_lit as ml
 from mlsynth_lit.data.geo_history import geo_history
 from mlsynth_lit.inference.parallel import RefitError
+from mlsynth_lit.inference.placebos import refit, unit_placebos
+from mlsynth_lit.studies.batched_placebos import refit_together
 from mlsynth_lit.studies.ranking import rank_designs
 
 pytestmark = pytest.mark.filterwarnings("ignore:With no lift at all")
@@ -47,7 +49,8 @@ def test_power_at_no_lift_is_near_the_nominal_rate():
 
 @pytest.mark.parametrize(
     ("estimator", "kind"),
-    [(ml.SDID(), "calibrated"), (ml.SDID(), "model"), (ml.SyntheticControl(), "calibrated")],
+    [(ml.SDID(), "model")]
+    + [(method, "calibrated") for method in (CLASSIC, ml.SDID(), ml.SyntheticControl())],
 )
 def test_a_rehearsal_gives_the_interval_of_the_analysis(estimator, kind):
     window = power(treated="m04", estimator=estimator, kind=kind, level=0.9, windows=1).windows
@@ -56,6 +59,25 @@ def test_a_rehearsal_gives_the_interval_of_the_analysis(estimator, kind):
     lifted.loc[start:, "m04"] *= 1.1
     fit = estimator.fit(ml.Panel.from_wide(lifted, treated="m04", start=start))
     assert fit.interval(0.9, kind) == pytest.approx(np.add((lower, upper), 0.1 * baseline))
+
+
+@pytest.mark.parametrize("pooling", ["none", "complete"])
+@pytest.mark.parametrize(
+    "history",
+    [
+        HISTORY.assign(twin=HISTORY["m01"], closed=0.0, shifted=HISTORY["m02"] + 5),
+        HISTORY.iloc[:16],  # more donors than periods
+        HISTORY * np.logspace(-2, 2, 14),
+        geo_history(170, 190),  # several batches
+    ],
+    ids=["ties", "short", "sizes", "wide"],
+)
+def test_a_batch_of_placebos_equals_separate_refits(history, pooling):
+    panel = ml.Panel.from_wide(history, treated=list(history)[3:5], start=history.index[-8])
+    method, placebos = ml.ClassicSC(intercept=True, pooling=pooling), unit_placebos(panel)
+    together, apart = (how(panel, method, placebos, 8) for how in (refit_together, refit))
+    for name in ("errors", "noise", "persistence", "size"):
+        np.testing.assert_allclose(getattr(together, name), getattr(apart, name), 1e-6, 1e-6)
 
 
 def test_the_smallest_lift_has_the_target_power_in_the_direction_asked():

@@ -19,6 +19,7 @@ from ..data.panel import Panel
 from ..data.validation import Array
 from ..inference.estimator import Estimator
 from ..inference.parallel import parallel_map
+from .batched_placebos import briefly
 from .market_rules import Design, Rules
 
 # %% ../../nbs/studies/market_search.ipynb #0e0f35d6
@@ -54,7 +55,7 @@ def _fit_alone(panel: Panel, estimator: Estimator, start: int, market: int) -> t
 
 def fit_screen(panel: Panel, estimator: Estimator, duration: int, markets: list[int]) -> Screen:
     """Fit each of the `markets` (positions in `panel.units`) that a design may hold."""
-    work = partial(_fit_alone, panel, estimator.for_refits(), len(panel.times) - duration)
+    work = partial(_fit_alone, panel, briefly(estimator), len(panel.times) - duration)
     fits = parallel_map(work, markets, "Markets", lambda at: f"The fit of {panel.units[at]}")
     coefficients, residuals = np.zeros((len(panel.units),) * 2), np.zeros(panel.values.shape)
     for market, (column, series) in zip(markets, fits, strict=True):

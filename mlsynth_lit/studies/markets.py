@@ -225,7 +225,7 @@ def select_markets(
         find = partial(shortlist, screen, rules, cells=cells, count=candidates, seed=seed)
         return [design for one in sizes for design in find(size=one, error_cost=error_cost)]
 
-    trials = Rehearsals(seen, estimator, duration, level)
+    trials = Rehearsals(seen, estimator, duration, level, rough=cost_per_outcome is None)
     rank = partial(tabulate, trials, starts=starts, target=target, lifts=lifts)
     table = _contest(trials, rules, search, rank, cost_per_outcome or 0.0)
     table.index = pd.RangeIndex(1, len(table) + 1, name="rank")

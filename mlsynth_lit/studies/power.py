@@ -20,12 +20,13 @@ from ..data.panel import Panel
 from ..data.periods import locate, name_period
 from ..data.validation import Array, as_list, first_few, wide_to_grid
 from ..estimators.synthetic_control import SyntheticControl
-from ..inference.calibration import calibrate
 from ..inference.effects import Effects, counted_cells, groups_of
+from ..inference.estimate import Estimate
 from ..inference.estimator import Estimator, require_whole
 from ..inference.laws import Uncertainty
 from ..inference.parallel import parallel_map
 from ..inference.result import Kind, Result
+from .batched_placebos import briefly, calibrate_rehearsal
 from .power_curve import PowerCurve, independent_windows
 
 # %% ../../nbs/studies/power.ipynb #92e86bab
@@ -79,21 +80,24 @@ def curve_of(readings: Array, independent: float, level: float, relative: bool) 
     return PowerCurve((upper + lower) / (upper - lower), gains, independent, level)
 
 
+_Task = tuple[int, int, Estimate | None]
+
+
 def _window(panel: Panel, start: int, duration: int) -> Panel:
     count, units = len(panel.treated), range(len(panel.units))
     cut = panel.reassign(units[:count], units[count:], [start] * count, start + duration)
     return replace(cut, cells=panel.cells)
 
 
-def _rehearse(
-    panel: Panel, estimator: Estimator, level: float, kind: Kind, window: tuple[int, int]
-) -> Array:
-    cut, groups = _window(panel, *window), groups_of(panel)
-    estimator.validate(cut)
-    fit = Result(cut, estimator, estimator.estimate(cut))
+def _rehearse(panel: Panel, method: Estimator, level: float, kind: Kind, task: _Task) -> Array:
+    """Read the window of `task`: its start, its duration and, for the first, its estimate."""
+    cut, groups = _window(panel, *task[:2]), groups_of(panel)
+    method.validate(cut)
+    fit = Result(cut, method, task[2] or method.for_refits().estimate(cut))
+    refits = method if task[2] else briefly(method)
     wanted = [groups[name] for name in dict(panel.cells) or ["overall"]]
     # Not through the result's cache, whose lock in Python 3.11 would let only one thread work.
-    source = calibrate(cut, estimator, fit.estimate) if kind == "calibrated" else None
+    source = calibrate_rehearsal(cut, refits, fit.estimate) if kind == "calibrated" else None
     return read_window(fit, source or fit.uncertainty(kind), wanted, level)
 
 # %% ../../nbs/studies/power.ipynb #a7e40c4a
@@ -207,9 +211,11 @@ def _round_lifts(curves: Sequence[PowerCurve]) -> Array:
 def _warn_of_false_positives(
     curves: Mapping[tuple[Hashable, int], PowerCurve], panel: Panel
 ) -> None:
-    (cell, _), worst = max(curves.items(), key=lambda item: item[1].bounds(0)[0])
+    least = {key: curve.bounds(0)[0] for key, curve in curves.items()}
+    cell, duration = max(least, key=least.__getitem__)
+    worst = curves[cell, duration]
     treated = (panel.treated[at] for at in groups_of(panel)[cell])
-    if worst.bounds(0)[0] > 1 - worst.level:
+    if least[cell, duration] > 1 - worst.level:
         warnings.warn(
             f"With no lift at all, a test on {first_few(treated)} finds one {worst.power(0):.0%} "
             f"of the time, not {1 - worst.level:.0%}. Try other markets or another estimator.",
@@ -271,8 +277,9 @@ def power(
         length: window_starts(first, len(times), length, windows)
         for length in sorted(set(as_list(duration)))
     }
-    tasks = [(start, length) for length in starts for start in starts[length]]
-    estimator.fit(_window(panel, *tasks[0]))  # raises and warns as the analysis would
+    tasks: list[_Task] = [(start, length, None) for length in starts for start in starts[length]]
+    trial = estimator.fit(_window(panel, *tasks[0][:2]))  # raises and warns as the analysis would
+    tasks[0] = (*tasks[0][:2], trial.estimate)
     found = parallel_map(
         partial(_rehearse, panel, estimator, level, kind),
         tasks,

@@ -82,7 +82,7 @@ class PowerCurve:
     def bounds(self, lift: float) -> Array:
         """Lower and upper bound, at `level`, on the power at `lift`."""
         biases, scales, gains = self._draws
-        centres = biases + lift * gains
+        centres = biases + lift * gains if lift else biases
         powers = (ndtr((centres - 1) / scales) + ndtr((-centres - 1) / scales)).mean(axis=1)
         return np.asarray(np.quantile(powers, [(1 - self.level) / 2, (1 + self.level) / 2]))
 

@@ -17,11 +17,12 @@ import pandas as pd
 from ..data.panel import Panel, name_gaps
 from ..data.periods import name_period
 from ..data.validation import Array, as_list, first_few, in_order, wide_to_grid
-from ..inference.calibration import Calibration, calibrate
+from ..inference.calibration import Calibration
 from ..inference.estimator import Estimator, require_whole
 from ..inference.parallel import parallel_map
 from ..inference.result import Result
 from ..inference.spread import read_forecasts
+from .batched_placebos import briefly, calibrate_rehearsal
 from .market_rules import Design, positions
 from .power import check_plan, curve_of, first_start, read_window, window_starts
 from .power_curve import independent_windows
@@ -40,34 +41,40 @@ def market_panel(history: pd.DataFrame, time: Hashable | None = None) -> Panel:
 # %% ../../nbs/studies/ranking.ipynb #2272454c
 @dataclass(frozen=True, eq=False)
 class Rehearsals:
-    """Tests of `duration` periods on `panel`, analysed by `estimator` at `level`."""
+    """Tests of `duration` periods on `panel`, analysed by `estimator` at `level`.
+
+    `rough` ones take only a part of each window's placebos.
+    """
 
     panel: Panel
     estimator: Estimator
     duration: int
     level: float
+    rough: bool = False
 
     def _fit(
-        self, start: int, design: Design, like: Calibration | None = None
+        self, start: int, design: Design, like: Calibration | None, part: int | None = None
     ) -> tuple[Result, Calibration]:
         treated = list(chain(*design))
         donors = [at for at in range(len(self.panel.units)) if at not in treated]
         cut = self.panel.reassign(treated, donors, [start] * len(treated), start + self.duration)
         self.estimator.validate(cut)
-        estimate = self.estimator.for_refits().estimate(cut)
+        method = briefly(self.estimator)
+        estimate = method.estimate(cut)
         if like is not None and like.window is None:
             own = read_forecasts(cut, estimate, like.horizon, len(cut.times))
             source: Calibration | None = Calibration(cut, like.placebos, own, like.pretend)
         else:
-            source = calibrate(cut, self.estimator, estimate)
+            source = calibrate_rehearsal(cut, method, estimate, part)
         if source is None:
             raise ValueError(
                 f"{len(donors)} controls and {start} periods are too few for placebos."
             )
         return Result(cut, self.estimator, estimate), source
 
-    def _lend(self, task: tuple[int, Design]) -> Calibration:
-        return self._fit(*task)[1]
+    def _lend(self, task: tuple[int, Design, int]) -> Calibration:
+        start, design, turn = task
+        return self._fit(start, design, None, turn if self.rough else None)[1]
 
     def _read(self, task: tuple[int, Design, Calibration]) -> Array:
         ends = np.cumsum([len(cell) for cell in task[1]]).tolist()
@@ -82,9 +89,8 @@ class Rehearsals:
         """For each design, its readings: shape (cells, windows, 4), as in `read_window`."""
         sizes = [sum(map(len, design)) for design in designs]
         firsts = {size: designs[sizes.index(size)] for size in sorted(set(sizes))}
-        lenders = parallel_map(
-            self._lend, list(product(starts, firsts.values())), "Placebos", self._name
-        )
+        loans = [(at, one, turn) for turn, at in enumerate(starts) for one in firsts.values()]
+        lenders = parallel_map(self._lend, loans, "Placebos", self._name)
         lent = dict(zip(product(starts, firsts), lenders, strict=True))
         tasks = [
             (start, design, lent[start, size])
