@@ -40,7 +40,7 @@ def _placebos_in_space(check: Finding) -> Chart:
     right.set_ylim(bottom=0)
     return style.finish(figure, check.title, check.verdict)
 
-
+# %% ../../nbs/reporting/check_figures.ipynb #93326c58
 def _backdating(check: Finding) -> Chart:
     options = {name: check.evidence[name] for name in ("level", "kind")}
     figure = plot_over_time(check.evidence["fit"], ["counterfactual", "effect"], **options)
@@ -116,7 +116,7 @@ def _comparison(comparison: Finding) -> Chart:
         caption += f" Right: errors on {comparison.evidence['basis']}; the diamond is their RMSE."
     return style.finish(figure, "Methods compared", caption)
 
-
+# %% ../../nbs/reporting/check_figures.ipynb #42ffed9f
 def _checks(checks: Finding) -> Chart:
     figure, ax = new_figure(size=(6, 3))
     outcomes = {"passed": style.BLUE, "not judged": style.GREY, "failed": style.RED}

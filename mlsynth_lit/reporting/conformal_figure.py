@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['plot_conformal']
 
-# %% ../../nbs/reporting/conformal_figure.ipynb #6cac3655
+# %% ../../nbs/reporting/conformal_figure.ipynb #165452c4
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -22,7 +24,11 @@ from mlsynth_lit.reporting.style import (
 )
 from ..studies.conformal import Conformal
 
-# %% ../../nbs/reporting/conformal_figure.ipynb #97287683
+# %% ../../nbs/reporting/conformal_figure.ipynb #fbed505d
+def _name_interval(found: Conformal, bounds: Any) -> str:
+    return f"{100 * found.level:g}% interval" + ", unbounded" * bool(np.isinf(bounds).any())
+
+
 def _draw_curve(ax: Axes, found: Conformal) -> None:
     marks = np.array([0.0, found.att, *found.interval])
     marks = marks[np.isfinite(marks)]
@@ -31,25 +37,22 @@ def _draw_curve(ax: Axes, found: Conformal) -> None:
     ax.plot(effects, [found.test(effect) for effect in effects], color=BLUE, drawstyle="steps-mid")
     if not np.isnan(found.interval[0]):
         lower, upper = np.clip(found.interval, effects[0], effects[-1])
-        label = f"{100 * found.level:g}% interval" + ", unbounded" * bool(
-            np.isinf(found.interval).any()
-        )
+        label = _name_interval(found, found.interval)
         ax.axvspan(lower, upper, color=BLUE, alpha=0.15, linewidth=0, label=label)
     ax.axhline(1 - found.level, color=GREY, linestyle="--", label=f"p = {1 - found.level:.3g}")
     ax.axvline(found.att, color=EFFECT, label="estimate")
     ax.set(xlabel=f"constant effect on {literal(found.panel.outcome, 30)}", ylabel="p-value")
     ax.set(ylim=(0, 1.02), xlim=effects[[0, -1]])
+    ax.locator_params(axis="x", nbins=6)
 
-
+# %% ../../nbs/reporting/conformal_figure.ipynb #a87ebcdf
 def _draw_periods(ax: Axes, found: Conformal) -> None:
     table = found.table
     times, bounds = time_axis(ax, table.index, 5), table[["lower", "upper"]].to_numpy()
     shown = np.concatenate([bounds[np.isfinite(bounds)], table["effect"], [0.0]])
     margin = 0.1 * (np.ptp(shown) or found.noise)
     limits = shown.min() - margin, shown.max() + margin
-    label = f"{100 * found.level:g}% conformal interval" + ", unbounded" * bool(
-        np.isinf(bounds).any()
-    )
+    label = _name_interval(found, bounds)
     ax.vlines(
         times, *np.clip(bounds, *limits).T, color=EFFECT, alpha=0.4, linewidth=2.5, label=label
     )

@@ -34,13 +34,15 @@ def describe_power(plan: Power) -> str:
             f"detects a lift of {spell(row.smallest_lift)} ({spell(row.smallest_lift_lower)} to "
             f"{spell(row.smallest_lift_upper)}) with {plan.target:.0%} power"
         )
+        overlap = bool(row.independent_windows < row.windows - 0.05)
         lines += [
             f"  {_name_curve(plan, *key)}: "
             + ("finds a lift whether or not there is one" if np.isnan(row.smallest_lift) else lift),
             f"    false positives {row.false_positive_rate:.0%} "
             f"({row.false_positive_rate_lower:.0%} to {row.false_positive_rate_upper:.0%}); "
-            f"{row.windows} window{'s' * (row.windows > 1)}, "
-            f"worth {row.independent_windows:.2g} without overlap",
+            f"{row.windows} past window{'s' * (row.windows > 1)}"
+            + f", worth {row.independent_windows:.2g} separate ones"
+            * overlap,
         ]
     return "\n".join(lines)
 
@@ -95,13 +97,13 @@ def plot_power(plan: Power) -> "Chart":
     _draw_power(ax, plan)
     return figure
 
-# %% ../../nbs/reporting/design_figures.ipynb #8e9d3380
-def plot_selection(choice: Selection, most: int = 10) -> "Chart":
-    """The `most` leading designs, beside the winner's power on unseen windows."""
+# %% ../../nbs/reporting/design_figures.ipynb #0ccd8c73
+def plot_selection(choice: Selection) -> "Chart":
+    """The ten leading designs, beside the winner's power on unseen windows."""
     from mlsynth_lit.reporting.style import BLUE, GREY, literal, new_figure
 
     figure, (left, right) = new_figure(1, 2, size=(10, 4))
-    top = choice.table.head(most)
+    top = choice.table.head(10)
     left.plot(top["smallest_lift"], top.index, "o", color=GREY, label="in the search")
     unseen = choice.power.summary().filter(like="smallest_lift").abs()
     lift, *bounds = unseen.iloc[unseen["smallest_lift"].fillna(np.inf).argmax()]

@@ -61,7 +61,7 @@ def usual_variations(result: Result) -> list[dict[str, Any]]:
         if value != getattr(method, name)
     ]
 
-
+# %% ../../nbs/studies/checks.ipynb #b787e55c
 def _with_options(result: Result, method: Any) -> Result:
     method.validate(result.panel)
     return refitted(replace(result, estimator=method), result.panel)

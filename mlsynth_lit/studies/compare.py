@@ -131,7 +131,7 @@ class Comparison(Finding):
         """The name of the estimator with the smallest placebo error, if there are placebos."""
         return None if self.errors.empty else str(self.table.index[0])
 
-
+# %% ../../nbs/studies/compare.ipynb #db9396a9
 _COLUMNS = ["att", "lower", "upper", "periods", "fit_rmse", "placebo_rmse", "placebo_bias"]
 
 

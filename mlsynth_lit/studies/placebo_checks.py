@@ -198,7 +198,7 @@ def backdating(result: Result, periods: int | None = None, **options: Any) -> Ch
     row = headline(fit, **options)
     att, lower, upper = numbers(*row)
     side, when = direction(row["lower"], row["upper"]), name_period(panel.times[pretend])
-    words = f"A pretend start in {when}, when nothing happened, gives an effect of {att}"
+    words = f"With the start set back to {when}, before any treatment, the effect is {att}"
     if side == "unknown":
         words += f". {spell_interval(row.attrs, False)}."
     else:
