@@ -24,6 +24,7 @@ parts:
       - file: nbs/estimators/mvbbsc
         sections:
           - file: nbs/numerics/simplex_sampler
+          - file: nbs/numerics/simplex_chain
           - file: nbs/numerics/simplex_posterior
           - file: nbs/estimators/mvbbsc_variants
       - file: nbs/estimators/synthetic_control

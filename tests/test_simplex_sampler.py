@@ -159,7 +159,7 @@ def test_a_second_process_compiles_nothing_and_loads_no_heavy_library():
     script = """
 import sys
 import mlsynth_lit as ml
-from mlsynth_lit.numerics.simplex_sampler import advance
+from mlsynth_lit.numerics.simplex_chain import advance
 ml.MVBBSC().fit(ml.datasets.load("prop99"))
 assert advance.stats.cache_hits and not advance.stats.cache_misses
 assert not {"jax", "cvxpy", "matplotlib", "arviz_stats"} & set(sys.modules)
@@ -207,6 +207,14 @@ def test_a_sweep_keeps_a_posterior_with_unequal_weights(sweeps, rng):
     change = np.hstack([after - before, after**2 - before**2])
     assert len(change) > 5000 and (change != 0).all()
     assert (abs(change.mean(axis=0)) < 4 * stats.sem(change)).all()
+
+
+def test_a_sweep_is_the_same_from_the_fitted_path(rng):
+    donors, weights = rng.normal(size=(30, 6)), np.full((2, 30), 1 / 30)
+    problem = (donors @ donors.T, donors @ donors[0], 0.1)
+    for own, given in zip(weights, (None, donors), strict=True):
+        pair_sweep(own, *problem, np.random.default_rng(1), 3, given)
+    assert np.allclose(*weights, rtol=0, atol=1e-10) and np.ptp(weights) > 0.05
 
 
 @pytest.mark.parametrize("length", [4, 9, 28, 30, 32, 401])

@@ -7,9 +7,9 @@ __all__ = ['Draws', 'MAX_GP_HISTORY', 'Standardised', 'standardise', 'Predictive
 
 # %% ../../nbs/estimators/mvbbsc.ipynb #e6dbf6a2
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -168,7 +168,7 @@ def _sample_unit(options: "MVBBSC", panel: Panel, unit: int) -> dict[str, Array]
     run: dict[str, Any] = {name: getattr(options, name) for name in ("draws", "warmup", "chains")}
     run["seed"] = (options.seed, unit)
     _require_variation(panel, unit, options.min_donors)
-    if options.engine == "auto" and not (options.gp or options.predictor_match):
+    if not options.uses_nuts:
         draws = sample_simplex(*data, **run)
     else:
         from mlsynth_lit.estimators import mvbbsc_variants as variants  # JAX is slow to load
@@ -268,6 +268,16 @@ class MVBBSC(Sampler):
     @property
     def min_donors(self) -> int:
         return 2 if self.predictor_match else 1
+
+    @property
+    def uses_nuts(self) -> bool:
+        """Whether NumPyro does the sampling."""
+        return self.engine == "nuts" or self.gp or self.predictor_match
+
+    def for_refits(self) -> Self:
+        # NUTS tunes itself during the warm-up; the simplex sampler has a pilot for that.
+        warmup = self.warmup if self.uses_nuts else min(self.warmup, 30)
+        return replace(self, chains=1, draws=min(self.draws, 200), warmup=warmup)
 
     def validate(self, panel: Panel) -> None:
         super().validate(panel)

@@ -12,7 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from tqdm import tqdm
+
+from ..progress import progress
 
 Draws = TypeVar("Draws")
 
@@ -46,12 +47,11 @@ def run_chains(
     generators = np.random.default_rng(seed).spawn(chains)
     if chains == 1:
         return [chain(generators[0])]
-    hidden = {"disable": True} if label is None else {}  # Otherwise TQDM_DISABLE decides.
     pool = ThreadPoolExecutor(min(chains, workers or cpu_count()))
     try:
         futures = [pool.submit(chain, rng) for rng in generators]
         running = set(futures)
-        with tqdm(desc=label, total=chains, leave=False, delay=2, miniters=0, **hidden) as bar:
+        with progress(label, chains) as bar:
             while running:  # Wake now and then, so that the bar shows before a long chain ends.
                 done, running = wait(running, timeout=0.5)
                 bar.update(len(done))

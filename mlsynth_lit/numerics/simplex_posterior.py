@@ -15,7 +15,8 @@ import numpy as np
 from numpy.random import Generator
 
 from .chains import run_chains
-from .simplex_sampler import Array, advance, plane_axes
+from .simplex_chain import advance
+from .simplex_sampler import Array, plane_axes
 
 # %% ../../nbs/numerics/simplex_posterior.ipynb #7462f245
 def _compress(donors: Array, covariates: Array, target: Array) -> tuple[Array, Array]:
@@ -31,7 +32,7 @@ class Chain:
     """A problem with `size` donors and `count` periods, and the settings with which to sample it.
 
     `noise_guess` is the sigma at which weights and slopes are made independent. The other fields
-    are arguments of `simplex_sampler.advance`; a `flow_every` of 0 means no flows.
+    are arguments of `simplex_chain.advance`; a `flow_every` of 0 means no flows.
     """
 
     series: Array
@@ -63,9 +64,14 @@ class Chain:
     def run(self, state: Array, draws: int, rng: Generator) -> tuple[Array, int]:
         """The next `draws` states, shape (draws, K + P + 1), and the number of bounces."""
         states = np.empty((draws, len(state)))
-        work = (self.shear[0].copy(), self.shear[1].copy(), state.copy())
-        settings = (self.shear, self.plane, self.rounds, self.flow_every)
-        return states, advance(states, work, self.series, self.count, *settings, rng)
+        gram, cross, loadings = self.shear[:3]
+        work = (gram.copy(), cross.copy()) if len(loadings) else (gram, cross)
+        wide = not len(loadings) and self.size > max(100, 3 * self.count)
+        donors = self.series[: self.size] if wide else None
+        settings = (self.shear, self.plane, donors, self.rounds, self.flow_every)
+        return states, advance(
+            states, (*work, state.copy()), self.series, self.count, *settings, rng
+        )
 
 # %% ../../nbs/numerics/simplex_posterior.ipynb #1775d073
 _BATCH, _BATCHES = 10, 30
