@@ -127,3 +127,14 @@ def test_a_simulator_adds_its_effect_and_nothing_else(model):
 def test_simulators_name_bad_arguments(model, options, message):
     with pytest.raises(ValueError, match=message):
         model(**options)
+
+
+def test_filters_fitted_before_the_start_are_blind_to_a_shared_slowdown_and_to_later_years():
+    data = table()
+    data["treated"] = data.iloc[:, 1] + 5
+    data.loc[31:] -= np.arange(1, 11)[:, None]
+    assert abs(fit(data, filter_donors="before").att) < 1e-9 < 0.1 < abs(fit(data).att)
+    short, long = (fit(table().loc[:last], filter_donors="before").att for last in (34, 40))
+    assert short == pytest.approx(long, rel=1e-9)
+    with pytest.raises(ValueError, match="one start"):
+        fit(data, dict(zip(data, (31, 33), strict=False)), None, filter_donors="before")

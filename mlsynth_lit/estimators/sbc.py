@@ -14,7 +14,12 @@ import pandas as pd
 
 from ..data.panel import Panel
 from ..data.validation import Array, first_few
-from ..inference.estimate import Estimate, require_even_periods, require_no_gaps
+from mlsynth_lit.inference.estimate import (
+    Estimate,
+    require_even_periods,
+    require_no_gaps,
+    require_one_start,
+)
 from ..inference.estimator import Estimator, require_choice, require_whole
 from ..inference.standard_errors import PlaceboError
 from ..numerics.hamilton import hamilton_filter
@@ -74,18 +79,23 @@ class SBC(Estimator):
         Non-negative with sum one; any sign with sum one; or free.
     scale_periods : bool
         Match cycles with each period divided by its spread over units, as R's Synth does.
+    filter_donors : {"whole", "before"}
+        Estimate the donors' filters on the whole panel, as the authors do, or before the start,
+        like the treated unit's. The second is not biased by a slowdown that all units share.
     """
 
     h: int = 4
     p: int = 2
     weights: Weights = "simplex"
     scale_periods: bool = False
+    filter_donors: Literal["whole", "before"] = "whole"
 
     def __post_init__(self) -> None:
         require_whole("h", self.h, 1)
         require_whole("p", self.p, 1)
         require_choice("weights", self.weights, ("simplex", "signed", "unrestricted"))
         require_choice("scale_periods", self.scale_periods, (False, True))
+        require_choice("filter_donors", self.filter_donors, ("whole", "before"))
 
     @property
     def min_history(self) -> int:
@@ -98,17 +108,18 @@ class SBC(Estimator):
                 f"before the start, and {panel.treated[panel.starts.index(shortest)]} has "
                 f"{shortest}. Lower h or p, or use SDID."
             )
+        if self.filter_donors == "before":
+            require_one_start(panel, 'SBC with filter_donors="before"')
         require_no_gaps(panel, "SBC")
         require_even_periods(panel, "SBC")
         super().validate(panel)
 
     def estimate(self, panel: Panel) -> Estimate:
         count, periods, first = len(panel.treated), len(panel.values), self.h + self.p - 1
-        trend, filters = (
-            np.full(panel.values.shape, np.nan),
-            np.empty((len(panel.units), 1 + self.p)),
-        )
-        ahead, filters[count:] = hamilton_filter(panel.donor_values, self.h, self.p)
+        trend = np.full(panel.values.shape, np.nan)
+        filters = np.empty((len(panel.units), 1 + self.p))
+        fitted = panel.starts[0] if self.filter_donors == "before" else periods
+        ahead, filters[count:] = hamilton_filter(panel.donor_values, self.h, self.p, fitted)
         trend[:, count:] = ahead[:periods]
         cycles, weights = panel.donor_values - ahead[:periods], np.empty((len(panel.donors), count))
         for unit, start in enumerate(panel.starts):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 # %% ../../nbs/numerics/hamilton.ipynb #8f4824ab
 def hamilton_filter(
-    series: NDArray[np.float64], h: int, p: int
+    series: NDArray[np.float64], h: int, p: int, fitted: int | None = None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Regress each series on a constant and on `p` lags, the nearest `h` periods back.
 
@@ -19,6 +19,8 @@ def hamilton_filter(
     ----------
     series : ndarray, shape (periods, units)
     h, p : int
+    fitted : int, optional
+        Estimate the coefficients on only the first so many periods.
 
     Returns
     -------
@@ -36,9 +38,10 @@ def hamilton_filter(
     # Measured from its first value, a constant stretch is exactly zero and not rounding noise.
     origin = series[0, :, None, None]
     table -= origin
-    means = table[:, :, :-h].mean(axis=2, keepdims=True)
+    sample = table[:, :, : (fitted or periods) - first]
+    means = sample.mean(axis=2, keepdims=True)
     table -= means
-    triangle = np.asarray(np.linalg.qr(table[:, :, :-h].mT, "r"))
+    triangle = np.asarray(np.linalg.qr(sample.mT, "r"))
     slopes = (np.linalg.pinv(triangle[:, :p, :p], 1e-10) @ triangle[:, :p, p:]).mT
     centres, level = np.split(origin + means, [p], axis=1)
     trend = np.full((periods + h, series.shape[1]), np.nan)
