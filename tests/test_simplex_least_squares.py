@@ -6,7 +6,7 @@ import pytest
 
 from mlsynth_lit.numerics.simplex_least_squares import optimality_gap, simplex_least_squares
 
-SHAPES = [(1, 1), (1, 5), (3, 40), (19, 38), (60, 8), (8, 150), (40, 120)]
+SHAPES = [(1, 1), (1, 5), (3, 40), (19, 38), (60, 8), (8, 150), (40, 120), (90, 70)]
 
 
 def problem(kind, periods, count):
@@ -68,3 +68,12 @@ def test_identical_donors_share_equally():
 def test_wrong_shapes_and_penalties_are_refused(donors, target, ridge):
     with pytest.raises(ValueError, match="Expected donors of shape"):
         simplex_least_squares(np.ones(donors), np.ones(target), ridge)
+
+
+def test_small_whole_numbers_are_solved_exactly():
+    """SciPy 1.15's nnls returns a wrong answer, silently, on one in a hundred of these."""
+    rng = np.random.default_rng(0)
+    for _ in range(1000):
+        table = rng.integers(-2, 4, (rng.integers(1, 7), rng.integers(2, 8))).astype(float)
+        donors, target = table[:, 1:], table[:, 0]
+        assert optimality_gap(donors, target, simplex_least_squares(donors, target)) < 1e-7

@@ -48,14 +48,29 @@ def _by_exchange(system: Array, ridge: float) -> Array | None:
     return None
 
 
+def _by_shortlist(system: Array, ridge: float) -> Array:
+    """The same v, by admission among a shortlist that grows until no other donor would help."""
+    solution = _by_admission(system, 0.0)
+    listed, goal = solution > 0, np.eye(1, len(system))[0]
+    while True:
+        solution[listed] = _by_admission(system[:, listed], ridge)
+        wanted = ~listed & ((goal - system @ solution) @ system > -1e-12)
+        if not wanted.any():
+            return solution
+        listed |= wanted
+
+
 def _nearest_point(gaps: Array, ridge: float) -> Array:
     """Optimal weights for `gaps`, shape (periods, donors), of about unit length."""
     periods, count = gaps.shape
     system = np.empty((periods + 1, count))
     system[0], system[1:] = 1.0, gaps
-    solution = _by_exchange(system, ridge) if ridge and count > max(50, periods) else None
-    if solution is None:
+    if not ridge or count <= 50:
         solution = _by_admission(system, ridge)
+    elif (exchanged := _by_exchange(system, ridge)) is not None:
+        solution = exchanged
+    else:
+        solution = _by_shortlist(system, ridge)
     return np.asarray(solution / solution.sum())
 
 # %% ../../nbs/numerics/simplex_least_squares.ipynb #0c90f749
