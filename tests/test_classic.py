@@ -177,3 +177,10 @@ def test_being_the_highest_by_chance_is_no_cause_for_warning():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 25)))
     highest = ml.Panel.from_wide(noise, treated=noise[:40].mean().idxmax(), start=40)
     assert ml.ClassicSC().fit(highest).notes == ()
+
+
+def test_a_warning_points_at_the_line_that_called_fit():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)) + np.array([50, 0, 0, 0]))
+    with pytest.warns(UserWarning, match="outside the donors' range") as caught:
+        ml.ClassicSC().fit(ml.Panel.from_wide(data, treated=0, start=15))
+    assert caught[0].filename == __file__

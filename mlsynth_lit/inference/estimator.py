@@ -70,10 +70,10 @@ class Estimator(ABC):
         estimate = self.estimate(panel)
         cautions = self.cautions(panel, estimate)
         for caution in cautions:
-            warnings.warn(caution, stacklevel=2)
+            warnings.warn(caution, stacklevel=3)  # The second frame is the decorator's.
         result = Result(panel, self, replace(estimate, notes=(*estimate.notes, *cautions)))
         if estimate.posterior and (trouble := complaint(result.diagnostics)):
-            warnings.warn(trouble, ConvergenceWarning, stacklevel=2)
+            warnings.warn(trouble, ConvergenceWarning, stacklevel=3)
         return result
 
 # %% ../../nbs/inference/estimator.ipynb #42c7321d
