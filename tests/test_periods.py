@@ -76,7 +76,7 @@ def test_a_short_date_is_not_a_month():
 
 
 @pytest.mark.parametrize(
-    "form", ["week {}", "Week {:02}", "W{}", "Wk. {}", "KW{:02}", "day_{}", "week-{}", "Week #{}"]
+    "form", ["week {}", "Week {:02}", "W{}", "Wk. {}", "KW{:02}", "day_{}", "week-{}", "Week\xa0{}"]
 )
 def test_numbered_periods_sort_by_their_number(form):
     labels = sorted(form.format(number) for number in range(1, 54))
@@ -101,14 +101,21 @@ def test_periods_numbered_from_an_event():
     "labels",
     [
         ["week 1", "day 2"],
+        ["week 1", "week 2", "to date"],
         ["t-1", "t0", "t1"],
         ["week 52", "week 1 2022"],
         ["Month 11", "Month 12", "Month 1"],
     ],
 )
 def test_numbered_periods_without_one_order_are_refused(labels):
-    with pytest.raises(ValueError, match=r"is not a number|new year"):
+    with pytest.raises(ValueError, match=r"not numbered like|new year"):
         parse_periods(labels)
+
+
+@pytest.mark.parametrize("when", ["Week 3", "Mai 2021", "Spring 2021"])
+def test_a_word_and_a_number_name_no_date(when):
+    with pytest.raises(ValueError, match="neither a date nor a year"):
+        locate(DAYS, when)
 
 
 def test_a_date_among_numbered_periods():
