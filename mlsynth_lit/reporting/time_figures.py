@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..data.validation import as_list, find_label
-from ..inference.effects import Effects, counted_cells, groups_of
+from ..inference.effects import Effects, counted_cells, counterfactual_band, groups_of
 from ..inference.estimator import require_choice
 from ..inference.result import Kind, Result
 from ..inference.wording import spell_interval, stating_no_interval
@@ -84,7 +84,8 @@ class View:
         )
         if len(self.units) == 1:
             source, counted = self.result.uncertainty(self.kind), counted_cells(panel, fitted)
-            band = Effects(panel, fitted, counted, source, self.level).band(self.units[0])
+            effects = Effects(panel, fitted, counted, source, self.level)
+            band = counterfactual_band(effects, self.units[0])
             band = band if effect["lower"].notna().any() else band * np.nan
             return lines.assign(lower=band[:, 0], upper=band[:, 1])
         share = (panel.after[:, self.units] & used).sum(axis=1) / used.sum(axis=1)
@@ -132,6 +133,14 @@ def _calendar(ax: Axes, view: View) -> Any:
         style.mark_start(ax, times[starts[-1]], None)
     return x
 
+# %% ../../nbs/reporting/time_figures.ipynb #5475d883
+def _draw_gaps(ax: Axes, x: Any, effect: pd.DataFrame, gap: pd.Series, view: View) -> None:
+    style.mark_zero(ax)
+    _line(ax, x, effect["effect"].fillna(gap), style.GREY)
+    _band(ax, x, effect, style.EFFECT)
+    _line(ax, x, effect["effect"], style.EFFECT)
+    ax.set_ylabel("mean " * (len(view.units) > 1) + "effect")
+
 
 def draw_counterfactual(ax: Axes, view: View) -> None:
     """The outcome, the counterfactual and its band."""
@@ -145,12 +154,7 @@ def draw_counterfactual(ax: Axes, view: View) -> None:
 def draw_effect(ax: Axes, view: View) -> None:
     """The effect with its band, and in grey the gaps in periods that are not counted."""
     x, effect = _calendar(ax, view), view.effect.reindex(view.result.panel.times)
-    gap = view.lines["observed"] - view.lines["counterfactual"]
-    style.mark_zero(ax)
-    _line(ax, x, effect["effect"].fillna(gap), style.GREY)
-    _band(ax, x, effect, style.EFFECT)
-    _line(ax, x, effect["effect"], style.EFFECT)
-    ax.set_ylabel("mean " * (len(view.units) > 1) + "effect")
+    _draw_gaps(ax, x, effect, view.lines["observed"] - view.lines["counterfactual"], view)
 
 
 def draw_cumulative(ax: Axes, view: View) -> None:
@@ -171,11 +175,7 @@ def draw_since_start(ax: Axes, view: View) -> None:
     x, effect = style.time_axis(ax, lags), effect.reindex(lags)
     gap = pd.concat(clocks, axis=1).mean(axis=1).reindex(lags)
     style.mark_start(ax, 0)
-    style.mark_zero(ax)
-    _line(ax, x, effect["effect"].fillna(gap), style.GREY)
-    _band(ax, x, effect, style.EFFECT)
-    _line(ax, x, effect["effect"], style.EFFECT)
-    ax.set_ylabel("mean " * (len(view.units) > 1) + "effect")
+    _draw_gaps(ax, x, effect, gap, view)
 
 # %% ../../nbs/reporting/time_figures.ipynb #44f32887
 PANELS = {
@@ -198,7 +198,14 @@ def plot_over_time(result: Result, panels: Any = None, **options: Any) -> Chart:
         PANELS[name](ax, view)
         if shared:
             ax.label_outer()
-    figure.axes[0].legend(frameon=False, fontsize=9)
+    figure.axes[0].legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0,
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+    )
     figure.align_ylabels()
     title = f"{view.name}: {type(result.estimator).__name__}"
     return style.finish(figure, title, view.caption("counterfactual" in names))
