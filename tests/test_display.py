@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from unittest import mock
 from xml.etree import ElementTree
 
 import matplotlib
@@ -107,6 +108,28 @@ def test_the_start_is_marked_on_any_kind_of_time(index):
     lines = {line.get_label(): line.get_xydata() for line in figure.axes[0].lines}
     assert lines["start"][0, 0] == lines["observed"][22, 0]
     assert "80% calibrated interval, from 15 placebo units" in drawn_text(figure)
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbered_weeks_are_evenly_spaced_over_a_new_year():
+    weeks = pd.Index([*range(202138, 202153), *range(202201, 202216)])
+    fit = ml.DID().fit(ml.Panel.from_wide(sales(index=weeks), treated=0, start=202208))
+    figure = fit.plot()
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        steps = np.diff(ax.transData.transform([(week, 0) for week in weeks])[:, 0])
+        assert np.allclose(steps, steps[0])
+    assert {int(label.get_text()) for label in figure.axes[-1].get_xticklabels()} <= set(weeks)
+
+
+def test_show_hands_the_figure_itself_to_pyplot():
+    from matplotlib import pyplot
+
+    figure = ml.DID().fit(ml.Panel.from_wide(sales(), treated=0, start=22)).plot("weights")
+    with mock.patch.object(pyplot, "show") as show:
+        figure.show()
+    assert show.called and pyplot.gcf() is figure
+    pyplot.close(figure)
 
 
 def test_the_band_of_a_group_is_that_of_its_effect():

@@ -17,6 +17,7 @@ from mlsynth_lit.reporting.style import (
     OBSERVED,
     ORANGE,
     PLACEBO,
+    finish,
     literal,
     mark_start,
     mark_zero,
@@ -58,7 +59,6 @@ def plot_cycles(result: Result, *, of: Any = None, donors: int = 5) -> Figure:
     top.plot(
         time, result.counterfactual.iloc[:end, at], label="trend + synthetic cycle", **borrowed
     )
-    top.set_title(f"{literal(unit, 60)}: trend and cycle", loc="left", fontsize=11)
     top.set_ylabel(literal(panel.outcome, 30))
     bottom.plot(time, cycle.iloc[:, at], color=OBSERVED, label="observed less trend")
     bottom.plot(time, synthetic.iloc[:, at], label="synthetic cycle", **borrowed)
@@ -70,4 +70,4 @@ def plot_cycles(result: Result, *, of: Any = None, donors: int = 5) -> Figure:
     for ax in (top, bottom):
         mark_start(ax, panel.times[panel.starts[at]])
         ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
-    return figure
+    return finish(figure, f"{unit}: trend and cycle", "Point estimates, without an interval.")

@@ -10,6 +10,7 @@ __all__ = ['BLUE', 'ORANGE', 'GREEN', 'RED', 'PURPLE', 'SKY', 'YELLOW', 'BLACK',
 # %% ../../nbs/reporting/style.ipynb #43d001a5
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -18,7 +19,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
+
+from ..data.periods import count_periods, spans_years
 
 # %% ../../nbs/reporting/style.ipynb #f8fd1f2f
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -39,9 +42,7 @@ class Chart(Figure):
         """Open the figure in a window or, in a notebook, show it now."""
         from matplotlib import pyplot
 
-        host = pyplot.figure(figsize=tuple(self.get_size_inches()))
-        host.canvas.figure = self
-        self.set_canvas(host.canvas)
+        pyplot.figure(self)
         pyplot.show()
 
 
@@ -120,6 +121,15 @@ def time_values(times: Sequence[Any] | pd.Index) -> Any:
     return index.to_numpy()
 
 
+def _space_weeks(ax: Axes, weeks: pd.Index, ticks: int) -> None:
+    labels, places = (
+        np.array([row[0] - 1e7, *row, row[-1] + 1e7]) for row in (weeks, count_periods(weeks))
+    )
+    there, back = partial(np.interp, xp=labels, fp=places), partial(np.interp, xp=places, fp=labels)
+    ax.set_xscale("function", functions=(there, back))
+    ax.xaxis.set_major_locator(FixedLocator(list(weeks), nbins=ticks))
+
+
 def time_axis(ax: Axes, times: pd.Index, ticks: int = 8) -> Any:
     """Name and tick the horizontal axis for `times`, and return their positions."""
     positions = time_values(times)
@@ -129,6 +139,9 @@ def time_axis(ax: Axes, times: pd.Index, ticks: int = 8) -> Any:
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
         ax.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
+        if spans_years(times, 53):
+            _space_weeks(ax, times, ticks)
+        ax.ticklabel_format(axis="x", style="plain", useOffset=False)
     ax.set_xlabel(literal(times.name or "time"))
     ax.margins(x=0.01)
     return positions

@@ -93,9 +93,10 @@ def plot_weight_correlation(result: Result, of: Any = "overall", top: int = 12) 
             if abs(value) >= 0.2:
                 ink = "white" if abs(value) > 0.6 else style.BLACK
                 ax.text(column, row, f"{value:.2f}", ha="center", va="center", size=7.5, c=ink)
+    some = f", for the {len(shown)} largest of {len(weights)} weights" * (len(shown) < len(weights))
     caption = (
-        f"From {len(draws):,} posterior draws, for the {len(shown)} largest of {len(weights)} "
-        "weights. Donors with a negative correlation stand in for each other."
+        f"From {len(draws):,} posterior draws{some}. "
+        "Donors with a negative correlation stand in for each other."
     )
     return style.finish(figure, f"Correlation of the weights for {view.name}", caption)
 
@@ -122,6 +123,6 @@ def plot_weight_matrix(result: Result, of: Any = "overall", top: int = 30) -> Ch
     figure.colorbar(image, label="weight")
     caption = "Point estimates."
     if len(shown) < len(weights):
-        held = shown.abs().sum(axis=None) / weights.abs().sum(axis=None)
+        held = shown.abs().to_numpy().sum() / weights.abs().to_numpy().sum()
         caption += f" These {len(shown)} of {len(weights)} donors hold {held:.0%} of all weight."
     return style.finish(figure, f"Donor weights for {view.name}", caption)
