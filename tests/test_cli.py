@@ -81,10 +81,11 @@ def test_staggered_starts(answer):
 def test_cells_and_spend(answer):
     found = answer(
         f"fit {MARKETS} --start 2022-01-01 --cell a t1 t2 --cell b t3 t4 --spend a=10 --spend b=30"
+        " --value 2"
     )
     assert [row["unit"] for row in found["effects"]][4:] == ["a", "b", "overall"]
     overall = found["return_on_spend"][-1]
-    assert overall["return_on_spend"] == pytest.approx(found["cumulative"] / 40)
+    assert overall["return_on_spend"] == pytest.approx(2 * found["cumulative"] / 40)
 
 
 def test_labels_and_dates_are_read_as_in_the_file(run, answer):
@@ -131,6 +132,7 @@ def test_power_and_select(answer):
         (f"{CALIFORNIA} --method magic", 2, "SDID"),
         (f"{CALIFORNIA} --figure nowhere/a.png", 2, "no folder 'nowhere'"),
         (f"{CALIFORNIA} --report data.csv", 2, ".html"),
+        (f"{CALIFORNIA} --value 2", 2, "needs --spend"),
         (f"{CALIFORNIA} --spend much", 2, "'much'"),
         (f"fit absent.csv {COLUMNS} --treated a --start 1", 1, "no file absent.csv"),
         (f"{TOBACCO} --treated Utha --start 1989", 1, "Did you mean 'Utah'"),

@@ -121,6 +121,7 @@ def _add_fit(command: ArgumentParser) -> None:
     add("--kind", choices=("calibrated", "model"), help="of interval (default: calibrated)")
     spend = "for the return on it: the total, or one for each cell or unit"
     add("--spend", action="append", type=_amount, metavar="[NAME=]AMOUNT", help=spend)
+    add("--value", type=float, metavar="AMOUNT", help="of one unit of outcome (default: 1)")
     add = _add_method_and_output(command)
     add("--report", type=_output(".html", ".htm"), metavar="FILE", help="one HTML page")
 
@@ -201,6 +202,8 @@ def _parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("name the treated units with --treated")
     if arguments.command == "fit" and not given & {"start", "treatment"}:
         parser.error("name the first treated period with --start")
+    if "value" in given and "spend" not in given:
+        parser.error("--value is for the return on spend, so it needs --spend")
     return arguments
 
 # %% ../../nbs/reporting/cli.ipynb #17355702

@@ -21,7 +21,7 @@ from ..data.panel import Panel
 from ..data.periods import AmbiguousDatesError, locate, name_period, parse_periods
 from ..data.read_table import read_table
 from ..data.validation import find_label, long_to_grids, wide_to_grid
-from .display import as_text
+from .display import Sheet, as_text, spend_table
 
 Answer = tuple[str, dict[str, Any]]
 
@@ -85,7 +85,7 @@ def _period(text: str, arguments: Namespace) -> Any:
         return parse_periods([text], arguments.dayfirst)[0]
     return text
 
-
+# %% ../../nbs/reporting/commands.ipynb #7d8af48e
 def _cells(arguments: Namespace) -> dict[str, list[str]] | None:
     cells: dict[str, list[str]] = {}
     for name, *units in arguments.cell or []:
@@ -146,14 +146,14 @@ def fit(arguments: Namespace) -> Answer:
     if arguments.exclude:
         choices["exclude"] = [_period(period, arguments) for period in arguments.exclude]
     summary, text = result.summary(**choices), as_text(result, **choices)
-    spend, returns = _amounts(arguments.spend), None
+    spend, returns, worth = _amounts(arguments.spend), None, _given(arguments, "value")
     if spend:
-        returns = ml.return_on_spend(result, spend, **choices)
-        text += f"\n\n{returns.rename_axis(None).to_string(float_format='{:,.2f}'.format)}"
+        returns = ml.return_on_spend(result, spend, **worth, **choices)
+        text += f"\n\n{Sheet('Return on spend', [spend_table(returns)]).text()}"
     if arguments.figure:
         result.plot(**choices).savefig(arguments.figure, dpi=150)
     if arguments.report:
-        result.report(arguments.report, spend=spend, **choices)
+        result.report(arguments.report, spend=spend, **worth, **choices)
     weights = result.weights
     return text, {
         **summary.iloc[-1],
@@ -169,7 +169,7 @@ def fit(arguments: Namespace) -> Answer:
         "notes": result.notes,
     }
 
-
+# %% ../../nbs/reporting/commands.ipynb #8cf50c62
 def _planning(arguments: Namespace) -> dict[str, Any]:
     shared = _given(arguments, "level", "target", "lifts")
     return shared | {

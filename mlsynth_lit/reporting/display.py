@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_ROWS', 'MEASURES', 'spell_measure', 'overall_table', 'group_table', 'describe_design', 'describe_fit', 'Sheet',
-           'as_text', 'as_html', 'spell_table', 'finding_sheet']
+           'as_text', 'as_html', 'spell_chance', 'spend_table', 'spell_table', 'finding_sheet']
 
 # %% ../../nbs/reporting/display.ipynb #886712cf
 import textwrap
@@ -113,7 +113,7 @@ def describe_fit(result: Result) -> list[str]:
         lines.append(f"Largest {'mean ' * (weights.shape[1] > 1)}weights: {listed}.")
     return lines
 
-
+# %% ../../nbs/reporting/display.ipynb #f41e1775
 @dataclass(frozen=True)
 class Sheet:
     """A title, and then sentences and tables of text in the order in which they are read."""
@@ -126,7 +126,7 @@ class Sheet:
         blocks = [
             textwrap.fill(part, 96, subsequent_indent="  ")
             if isinstance(part, str)
-            else f"\n{part.to_string(col_space=9)}\n"
+            else f"\n{part.to_string(col_space=[max(9, len(name) + 1) for name in part])}\n"
             for part in self.parts
         ]
         return "\n".join([self.title, *blocks]).replace("\n\n\n", "\n\n").rstrip()
@@ -142,7 +142,7 @@ class Sheet:
         head = f"<strong>{escape(self.title)}</strong>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{head}{"".join(blocks)}</div>'
 
-
+# %% ../../nbs/reporting/display.ipynb #641697e5
 def _sheet(result: Result, **options: Any) -> Sheet:
     with stating_no_interval():
         summary = result.summary(**options)
@@ -170,20 +170,39 @@ def as_html(result: Result, **options: Any) -> str:
     """A result as a fragment of HTML. `options` are those of `Result.summary`."""
     return _sheet(result, **options).html()
 
+# %% ../../nbs/reporting/display.ipynb #066f752e
+def spell_chance(probability: float) -> str:
+    """A probability as a whole percentage, short of certainty."""
+    if pd.isna(probability):
+        return MISSING
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def spend_table(returns: pd.DataFrame) -> pd.DataFrame:
+    """The table of `return_on_spend` as text."""
+    rows = [
+        [
+            *(numbers(row[name])[0] for name in ("spend", "incremental")),
+            *numbers(*row[["return_on_spend", "lower", "upper"]], apart_from=1),
+            spell_chance(row["probability_break_even"]),
+        ]
+        for _, row in returns.iterrows()
+    ]
+    columns = ["spend", "cumulative effect", "return", "lower", "upper", "chance of breaking even"]
+    return pd.DataFrame(rows, returns.index.rename(None), columns)
+
 # %% ../../nbs/reporting/display.ipynb #288374bc
 def spell_table(table: pd.DataFrame) -> pd.DataFrame:
     """Any table as text, with common decimals down each column and across an interval."""
     text = table.astype(object).map(lambda cell: MISSING if pd.isna(cell) else str(cell))
-    text = text.mask(table.map(lambda cell: isinstance(cell, bool)), text.replace(_ANSWERS))
+    answers = text.replace({"True": "yes", "False": "no"})
+    text = text.mask(table.map(lambda cell: isinstance(cell, bool)), answers)
     floats = list(table.select_dtypes(float))
     together = [name for name in floats if name in MEASURES["average"]]
     for names in [together, *([name] for name in floats if name not in together)]:
         values = table[names].to_numpy()
         text[names] = np.reshape(numbers(*values.flat), values.shape)
     return text.rename(columns=lambda name: name.replace("_", " ")).rename_axis(None)
-
-
-_ANSWERS = {"True": "yes", "False": "no"}
 
 
 def finding_sheet(finding: Finding, rows: int = 10) -> Sheet:

@@ -19,7 +19,6 @@ from ..data.validation import as_list
 from ..inference.effects import counted_cells
 from ..inference.result import Kind, Result
 from mlsynth_lit.inference.wording import (
-    MISSING,
     direction,
     numbers,
     spell_interval,
@@ -54,7 +53,7 @@ def _answer(result: Result, summary: pd.DataFrame, checks: Checks | None) -> lis
     box = Section(_HEADINGS[direction(row["lower"], row["upper"])], words, "verdict")
     return [box, Section("Notes on this fit", result.notes, "notes")] if result.notes else [box]
 
-
+# %% ../../nbs/reporting/report.ipynb #ec1d7a2f
 def _overall(result: Result, summary: pd.DataFrame, options: dict[str, Any]) -> Section:
     row, panel = summary.iloc[-1], result.panel
     counted = counted_cells(
@@ -67,10 +66,15 @@ def _overall(result: Result, summary: pd.DataFrame, options: dict[str, Any]) -> 
         "The effect is the outcome minus the counterfactual, our estimate of what would have "
         f"happened without the treatment. It is counted from {name_period(times[0])} to "
         f"{name_period(times[-1])}. The average is for one treated unit in one period, and the "
-        f"cumulative effect is the total of all {row['periods']:,}. The relative effect is a share "
+        "cumulative effect is the total over all of them. The relative effect is a share "
         "of the counterfactual, and is withheld where that may be zero."
     )
     basis = f"{spell_interval(summary.attrs, found)}.{p_value}"
+    if found and options["kind"] == "calibrated":
+        basis += (
+            " A placebo is the same analysis of untreated data, where any effect that it finds is "
+            "an error. The interval is sized by those errors."
+        )
     table, figure = display.overall_table(summary), result.plot(**options)
     return Section("The effect", [meaning, table, basis, figure])
 
@@ -84,21 +88,15 @@ def _cells(result: Result, summary: pd.DataFrame, options: dict[str, Any]) -> Se
     if len(table) < 2 or not summary["periods"].iloc[len(result.panel.treated) :].all():
         return Section("By cell", [table])
     level, rest = options["level"], {key: options[key] for key in ("kind", "window", "exclude")}
-    table["chance of being best"] = [_chance(chance) for chance in result.probability_best(**rest)]
+    table["chance of being best"] = result.probability_best(**rest).map(display.spell_chance).array
     contrasts = result.contrasts(**options)
     differences = pd.DataFrame(
         [[*numbers(*row[:3]), spell_p(row[3], level)] for row in contrasts.to_numpy()],
         [f"{cell} minus {other}" for cell, other in contrasts.index],
         ["difference", "lower", "upper", "p-value"],
     )
-    words = "The best cell is the one with the largest average effect. Their differences:"
+    words = "The best cell is the one with the largest average effect. The cells differ as follows."
     return Section("By cell", [table, words, _folded_if_long("Every pair of cells", differences)])
-
-
-def _chance(probability: float) -> str:
-    if pd.isna(probability):
-        return MISSING
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def _units(result: Result, summary: pd.DataFrame, options: dict[str, Any]) -> Section:
@@ -112,16 +110,8 @@ def _units(result: Result, summary: pd.DataFrame, options: dict[str, Any]) -> Se
 # %% ../../nbs/reporting/report.ipynb #f3323dc5
 def _spend(result: Result, spend: Any, value: float, options: dict[str, Any]) -> Section:
     found = return_on_spend(result, spend, value=value, **options)
-    rows = [
-        [
-            *(numbers(row[name])[0] for name in ("spend", "incremental")),
-            *numbers(*row[["return_on_spend", "lower", "upper"]], apart_from=1),
-            _chance(row["probability_break_even"]),
-        ]
-        for _, row in found.iterrows()
-    ]
-    columns = ["spend", "cumulative effect", "return", "lower", "upper", "chance of breaking even"]
-    ratio, lower, upper = rows[-1][2:5]
+    table = display.spend_table(found)
+    ratio, lower, upper = table[["return", "lower", "upper"]].iloc[-1]
     interval = f"The {spell_level(options['level'])} interval, {lower} to {upper},"
     judgement = {
         "higher": f"{interval} is above 1: the spend earns more than it costs.",
@@ -133,13 +123,13 @@ def _spend(result: Result, spend: Any, value: float, options: dict[str, Any]) ->
         f"Each unit of money returned an estimated {ratio}, if one unit of "
         f"{result.panel.outcome} is worth {value:g}. {judgement}"
     )
-    table = pd.DataFrame(rows, found.index, columns)
     return Section("Return on spend", [words, _folded_if_long("Every return", table)])
 
 # %% ../../nbs/reporting/report.ipynb #4af98686
 def _fit(result: Result, level: float) -> Section:
     parts: list[Any] = [" ".join(display.describe_fit(result))]
     if result.weights is not None and len(result.weights):
+        parts.insert(0, "The donors are untreated units. Their weights say how much each counts.")
         parts.append(result.plot("weights", level=level))
         if result.weights.nunique(axis=1).max() > 1:
             parts.append(result.plot("weight_matrix"))
@@ -164,7 +154,9 @@ def _checks(checks: Checks, options: dict[str, Any]) -> Section:
 # %% ../../nbs/reporting/report.ipynb #49671690
 def _settings(result: Result, options: dict[str, Any]) -> Section:
     panel = result.panel
-    starts = (name_period(panel.times[at]) for at in panel.starts)
+    cohorts: dict[str, list[str]] = {}
+    for unit, start in zip(panel.treated, panel.starts, strict=True):
+        cohorts.setdefault(name_period(panel.times[start]), []).append(str(unit))
     first, last = (name_period(panel.times[at]) for at in (0, -1))
     fingerprint = sha256(panel.values.tobytes() + panel.covariate_values.tobytes()).hexdigest()
     packages = ("mlsynth-lit", "numpy", "scipy", "numba", "pandas")
@@ -174,7 +166,7 @@ def _settings(result: Result, options: dict[str, Any]) -> Section:
         "Summary": ", ".join(f"{name}={value!r}" for name, value in options.items()),
         "Outcome": panel.outcome,
         "Periods": f"{len(panel.times):,}, from {first} to {last}",
-        "Treated": ", ".join(map("{} (from {})".format, panel.treated, starts)),
+        "Treated": "; ".join(f"{', '.join(units)} (from {at})" for at, units in cohorts.items()),
         "Cells": "; ".join(f"{name}: {', '.join(map(str, units))}" for name, units in panel.cells),
         "Donors": ", ".join(map(str, panel.donors)),
         "Covariates": ", ".join(map(str, panel.covariates)),
