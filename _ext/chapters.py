@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from copy import deepcopy
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -11,34 +12,49 @@ from sphinx.util.nodes import make_refnode
 from mlsynth_lit.data import datasets
 
 DIRECTIVE = re.compile(r"^# ?\|.*\n*", re.MULTILINE)
-DRAWING = re.compile(r"figure, .*new_figure\(")
+DRAWING = re.compile(r"^(?=figure, .*new_figure\()", re.MULTILINE)
 
 
-def fold(cell: dict) -> None:
-    """Fold away code that is no part of the argument: imports, and the drawing of a figure."""
-    statements = ast.parse(cell["source"]).body
-    if all(isinstance(one, ast.Import | ast.ImportFrom) for one in statements):
-        what = "the imports"
-    elif DRAWING.match(cell["source"]):
-        what = "the code that draws this"
-    else:
-        return
+def fold(cell: dict, what: str) -> None:
     cell["metadata"].setdefault("tags", []).append("hide-input")
     prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
     cell["metadata"]["mystnb"] = prompts
 
 
+def is_imports(cell: dict) -> bool:
+    return cell["cell_type"] == "code" and all(
+        isinstance(one, ast.Import | ast.ImportFrom) for one in ast.parse(cell["source"]).body
+    )
+
+
+def tidy(cells: list[dict]) -> list[dict]:
+    """Drop nbdev's directives, and fold away imports and the code that only draws a figure."""
+    tidied = []
+    for cell in cells:
+        if cell["cell_type"] != "code":
+            tidied.append(cell)
+            continue
+        source = DIRECTIVE.sub("", "".join(cell["source"]))
+        is_folded = "hide-input" in cell["metadata"].get("tags", [])
+        for at, code in enumerate([source] if is_folded else DRAWING.split(source, 1)):
+            part = deepcopy(cell) | {"source": code.rstrip(), "id": f"{cell['id']}-{at}"}
+            if not code:
+                continue
+            if is_imports(part) and is_imports(tidied[-1]):
+                tidied[-1]["source"] += "\n\n" + code
+                continue
+            if at or is_imports(part):
+                fold(part, "the code that draws this" if at else "the imports")
+            tidied.append(part)
+    return tidied
+
+
 def prepare_cells(app: Sphinx, docname: str, source: list[str]) -> None:
-    """Hide nbdev's directives, fold side matters, and skip the cells whose data could not be downloaded."""
+    """Tidy the cells, and skip those whose data could not be downloaded."""
     if not str(app.env.doc2path(docname)).endswith(".ipynb"):
         return
     notebook, cells, announced = json.loads(source[0]), [], set()
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            cell["source"] = DIRECTIVE.sub("", "".join(cell["source"]))
-            if not cell["source"]:
-                continue
-            fold(cell)
+    for cell in tidy(notebook["cells"]):
         tags = cell["metadata"].get("tags", [])
         needed = [tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")]
         if missing := {name for name in needed if not datasets.available(name)}:

@@ -39,6 +39,10 @@ def calibrated_summary(fit: ml.Result) -> Any:
     return replace(fit).summary()
 
 
+def conformal_summary(fit: ml.Result) -> Any:
+    return ml.conformal(fit).summary()
+
+
 def features(donors: int, before: int, count: int, folder: Path) -> dict[str, Callable[[], Any]]:
     """For each feature, a function that sets it up and returns the call to be timed."""
     history = geo_history(donors + count, before + AFTER, seed=2027)
@@ -62,6 +66,7 @@ def features(donors: int, before: int, count: int, folder: Path) -> dict[str, Ca
         method = getattr(ml, name)()
         found[f"{name}: fit"] = lambda m=method: partial(m.fit, panel)
         found[f"{name}: calibration"] = lambda m=method: partial(calibrated_summary, m.fit(panel))
+    designs = [list(history.sample(count, axis=1, random_state=seed)) for seed in range(10)]
     plan = {"treated": treated, "duration": AFTER}
     return found | {
         "summary, once calibrated": lambda: fitted().summary,
@@ -71,10 +76,11 @@ def features(donors: int, before: int, count: int, folder: Path) -> dict[str, Ca
         "check": lambda: fitted().check,
         "report": lambda: partial(fitted().report, folder / "report.html"),
         "compare": lambda: partial(ml.compare, panel),
-        "conformal, for SDID": lambda: partial(ml.conformal, fitted("SDID")),
+        "conformal, for SDID": lambda: partial(conformal_summary, fitted("SDID")),
         "screen_controls": lambda: partial(ml.screen_controls, panel),
         "return_on_spend": lambda: partial(ml.return_on_spend, fitted(), 1000.0),
-        "power": lambda: partial(ml.power, history, **plan),
+        "power": lambda: lambda: repr(ml.power(history, **plan)),
+        "rank_designs, of ten": lambda: partial(ml.rank_designs, history, designs, duration=AFTER),
         "select_markets": lambda: partial(ml.select_markets, history, size=count, duration=AFTER),
     }
 

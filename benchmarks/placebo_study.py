@@ -13,15 +13,15 @@ from harness import record
 import mlsynth_lit as ml
 from mlsynth_lit.inference.estimator import Estimator
 
-# Each estimator, with the number of random groups of five in a window: fewer for the slow ones.
+# Each estimator, with the number of random groups of five in a panel: fewer for the slow ones.
 ESTIMATORS = {
-    "SyntheticControl": 50,
-    "MVBBSC": 50,
-    "CMBSTS": 0,
-    "SDID": 200,
-    "DID": 200,
-    "ClassicSC": 200,
-    "SBC": 200,
+    "SyntheticControl": 200,
+    "MVBBSC": 200,
+    "CMBSTS": 100,
+    "SDID": 400,
+    "DID": 400,
+    "ClassicSC": 400,
+    "SBC": 400,
 }
 history = ml.datasets.history
 # A panel, its windows (periods before, after), and whether its outcome is a logarithm.
@@ -50,11 +50,13 @@ def other_panels() -> Panels:
     }
 
 
-def study(estimator: Estimator, panels: Panels, **options: Any) -> pd.DataFrame:
+def study(estimator: Estimator, panels: Panels, groups: int = 0, **options: Any) -> pd.DataFrame:
     """All pretences, as shares of the unit's size unless the outcome is a logarithm."""
     parts = []
     for name, (table, windows, is_log) in panels.items():
-        for before, after in windows:
+        for seed, (before, after) in enumerate(windows):
+            if groups:
+                options |= {"group_size": 5, "groups": -(-groups // len(windows)), "seed": seed}
             part = ml.placebo_study(table, estimator, before=before, after=after, **options)
             scaled = ["att", "lower", "upper", "score"]
             part[scaled] = part[scaled].div(1 if is_log else part["size"], axis=0)
@@ -111,7 +113,7 @@ def table(name: str, panels: Panels, groups: int) -> list[dict[str, Any]]:
     estimator = getattr(ml, name)()
     yardstick = study(ml.SDID(), panels, kinds=["model"])
     rows = study(estimator, panels, levels=[0.95, 0.8], kinds=["calibrated", "model"])
-    fives = study(estimator, panels, group_size=5, groups=groups) if groups else None
+    fives = study(estimator, panels, groups) if groups else None
     found = []
     for label, chosen in {**{panel: [panel] for panel in panels}, "all": list(panels)}.items():
         found.append({"panel": label, **summarise(rows[rows["panel"].isin(chosen)], yardstick)})
@@ -129,7 +131,7 @@ METHOD = (
 if __name__ == "__main__":
     for name in sys.argv[1:] or ESTIMATORS:
         groups = ESTIMATORS[name]
-        method = METHOD + bool(groups) * f" Groups of five: {groups} at random in each window."
+        method = f"{METHOD} Groups of five: {groups} at random in each panel, over its windows."
         record(f"placebo_{name}", name, method, table(name, main_panels(), groups))
         if name == "SyntheticControl":
             record(

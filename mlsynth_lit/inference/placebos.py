@@ -6,9 +6,10 @@
 __all__ = ['MIN_PLACEBOS', 'MAX_SINGLES', 'GROUPS', 'MAX_GROUP_SIZE', 'MAX_WINDOWS', 'LONG_HISTORY', 'Placebo', 'unit_placebos',
            'window_placebos', 'choose_placebos', 'refit']
 
-# %% ../../nbs/inference/placebos.ipynb #975935f6
-from dataclasses import dataclass
+# %% ../../nbs/inference/placebos.ipynb #06c8d78e
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,10 +69,11 @@ def unit_placebos(panel: Panel, min_donors: int = 1) -> list[Placebo]:
         rng, whole = np.random.default_rng(0), len(able) // size * size
         rounds = [rng.permutation(able)[:whole] for _ in range(-(-wanted * size // whole))]
         groups = np.concatenate(rounds).reshape(-1, size)[:wanted]
-    starts, donors = np.resize(cohorts, groups.shape).tolist(), sorted(pool.tolist())
+    starts, donors = np.resize(cohorts, groups.shape).tolist(), np.sort(pool)
+    is_left = (groups[:, :, None] != donors).all(axis=1)
     return [
-        Placebo(tuple(group), tuple(at for at in donors if at not in group), tuple(start))
-        for group, start in zip(groups.tolist(), starts, strict=True)
+        Placebo(tuple(group), tuple(donors[left].tolist()), tuple(start))
+        for group, left, start in zip(groups.tolist(), is_left, starts, strict=True)
     ]
 
 # %% ../../nbs/inference/placebos.ipynb #85273403
@@ -100,12 +102,18 @@ def choose_placebos(panel: Panel, method: Method, horizon: int) -> list[Placebo]
     return window_placebos(panel, horizon, method.min_history) or units
 
 
-def _refit(method: Method, panel: Panel, horizon: int, placebo: Placebo) -> Forecasts:
-    pretend = placebo.apply(panel)
-    return read_forecasts(pretend, method.estimate(pretend), horizon, len(panel.times))
+def _refit(panel: Panel, horizon: int, task: tuple[Placebo, Method]) -> Forecasts:
+    pretend = task[0].apply(panel)
+    return read_forecasts(pretend, task[1].estimate(pretend), horizon, len(panel.times))
 
 
 def refit(panel: Panel, method: Method, placebos: list[Placebo], horizon: int) -> Forecasts:
     """Fit every placebo, and stack the pretend-treated units in order."""
-    work = partial(_refit, method.for_refits(), panel, horizon)
-    return Forecasts.stack(parallel_map(work, placebos, "Placebos", lambda one: one.name(panel)))
+    quick: Any = method.for_refits()
+    # With a seed for each, the placebos' Monte Carlo errors average out.
+    tasks = [
+        (placebo, replace(quick, seed=quick.seed + at) if hasattr(quick, "seed") else quick)
+        for at, placebo in enumerate(placebos, 1)
+    ]
+    work = partial(_refit, panel, horizon)
+    return Forecasts.stack(parallel_map(work, tasks, "Placebos", lambda task: task[0].name(panel)))

@@ -233,10 +233,24 @@ class Draws(NamedTuple):
 
 
 @kernel
-def advance(data: Evidence, state: State, kept: Draws, thinning: int, rng: Generator) -> None:
+def _draw_pooling(data: Evidence, state: State, rng: Generator) -> None:
+    several = len(state.common) > 1
+    if several:
+        _draw_common(data, state, rng)
+    if state.own_share[0] > 0:
+        _stretch(data, state, rng)
+        if several:
+            _resplit(state, rng)
+
+
+@kernel
+def advance(
+    data: Evidence, state: State, kept: Draws, thinning: int, rng: Generator, pooled: bool | None
+) -> None:
     """Fill `kept`, with `thinning` sweeps to a draw.
 
     A lambda of exactly 0 or 1 stays where it is: that is complete pooling, or none.
+    For none, `pooled` is None, and Numba then does not compile the moves that pooling needs.
     """
     count, size = state.own.shape
     for draw in range(len(kept.own_share)):
@@ -246,12 +260,8 @@ def advance(data: Evidence, state: State, kept: Draws, thinning: int, rng: Gener
                 _draw_errors(data, state, unit, rng)
                 if share > 0 and size > 1:
                     _draw_own(data, state, unit, rng)
-            if share < 1 and size > 1:
-                _draw_common(data, state, rng)
-            if 0 < share < 1:
-                _stretch(data, state, rng)
-                if size > 1:
-                    _resplit(state, rng)
+            if pooled is not None:
+                _draw_pooling(data, state, rng)
         share = kept.own_share[draw] = state.own_share[0]
         for unit in range(count):
             kept.model[draw, unit] = state.model[unit]

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
 
 from .error_model import FREE, Whitened, prior_from_donors, whiten
 from .pooled_moves import Draws, Evidence, State, advance
 from .simplex_sampler import Array
+from ..progress import progress
 
 # %% ../../nbs/numerics/pooled_sampler.ipynb #21733136
 class Unit(NamedTuple):
@@ -85,7 +85,7 @@ class Chain:
         share = np.array([rng.uniform(0.01, 0.5) if own_share is None else own_share], float)
         scores = data.log_prior - data.freedom[:, None] / 2 * np.log(data.squares + 1e-300)
         self.state = State(points[0], points[1:], share, scores.argmax(axis=1), np.ones(count))
-        self.data, self.rng = data, rng
+        self.data, self.rng, self.pooled = data, rng, None if own_share == 1 else True
 
     def run(self, draws: int, thinning: int = 1, tick: Callable[[int], object] = int) -> Draws:
         """The next `draws`, `thinning` sweeps apart. `tick` is told of each batch of sweeps."""
@@ -99,7 +99,7 @@ class Chain:
         batch = 1 + 10**8 // (thinning * sweep_cost(self.data))
         for at in range(0, draws, batch):
             part = Draws._make(array[at : at + batch] for array in kept)
-            advance(self.data, self.state, part, thinning, self.rng)
+            advance(self.data, self.state, part, thinning, self.rng, self.pooled)
             tick(thinning * len(part.own_share))
         return kept
 
@@ -179,7 +179,7 @@ def sample_pooled(
     if settled is None:
         return _advance_all(runs, warmup, draws, 1, int), 1
     total, thinning = chains * (warmup + draws), 1
-    with tqdm(desc="Sampling", total=total, unit="sweep", leave=False, delay=2) as bar:
+    with progress("Sampling", total, "sweep") as bar:
         kept = _advance_all(runs, warmup, draws, 1, bar.update)
         while (
             thinning < MOST_THINNING
