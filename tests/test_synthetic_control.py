@@ -99,8 +99,8 @@ def test_defaults_converge(name):
 def test_chains_run_on_only_when_allowed():
     panel = ml.datasets.load("geolift_multi_cell")
     with pytest.warns(ConvergenceWarning):
-        ml.SyntheticControl(draws=201, extend=False).fit(panel)
-    fit = ml.SyntheticControl(draws=201).fit(panel)
+        ml.SyntheticControl(draws=201, seasons=(), extend=False).fit(panel)
+    fit = ml.SyntheticControl(draws=201, seasons=()).fit(panel)
     assert fit.posterior["pooling"].shape == (4, 201) and fit.diagnostics["r_hat"] < 1.01
 
 
