@@ -135,7 +135,9 @@ def gather_evidence(
         if room < len(models):
             pilot = _summarise(members, donors, models, np.empty((len(models), size, size)))[0]
             visits = Chain(pilot, 1.0, np.random.default_rng(at)).run(200).model[100:]
-            likeliest = np.argsort(-np.bincount(visits.ravel(), minlength=len(models)))[:room]
+            likeliest = np.argsort(
+                -np.bincount(visits.ravel(), minlength=len(models)), stable=True
+            )[:room]
         slots = grams[at * room : (at + 1) * room]
         part, white = _summarise(members, donors, models[np.sort(likeliest)], slots)
         parts.append((part.first + at * room, *part[2:]))
