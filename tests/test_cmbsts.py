@@ -8,6 +8,8 @@ import pytest
 
 import mlsynth_lit as ml
 from mlsynth_lit.inference.convergence import ConvergenceWarning, mixing
+from mlsynth_lit.numerics.spectrum import to_spectrum
+from mlsynth_lit.numerics.state_space import Structure, predict
 from mlsynth_lit.studies.screening import control_distances
 
 START = 60
@@ -140,6 +142,22 @@ def test_a_slow_season_is_found_continued_and_shown_as_a_component():
     assert not ml.CMBSTS(find_season=False).estimate(panel(data)).notes
 
 
+@pytest.mark.parametrize(("season", "periods"), [(52, 130), (24, 75), (91, 200)])
+def test_the_rotation_is_exact_when_the_history_ends_within_a_season(season, periods):
+    structure, rng = Structure(slope=True, season=season), np.random.default_rng(0)
+    data, deviations = rng.normal(size=(periods, 1)).cumsum(axis=0), np.array([1, 0.3, 0.01, 0.1])
+    model = to_spectrum(structure, data, data[:, :0])
+    assert model.gains.shape[1] < periods + 8
+    parts = deviations[:, None] ** 2 * model.gains
+    design, rotated, root = model.columns[:-1].T, model.columns[-1], parts.sum(axis=0) ** -0.5
+    best = np.linalg.lstsq(design * root[:, None], rotated * root)[0]
+    shares = parts * root**2 * (rotated - design @ best)
+    state = np.tensordot(model.readout, shares) + model.carry @ best[: structure.size - 1]
+    padded = np.vstack([data, np.full((10, 1), np.nan)])
+    by_filter = predict(structure, padded, deviations[:, None, None])[0][periods:, 0]
+    assert np.allclose(structure.patterns(11)[1:] @ state, by_filter)
+
+
 def with_gaps(column, rows):
     data = table()
     data.loc[rows, column] = np.nan
@@ -178,6 +196,7 @@ def test_a_panel_that_cannot_be_fitted_is_refused_with_the_cause(options, build,
         {"slope": "yes"},
         {"find_season": 52},
         {"prior_scale": 0},
+        {"prior_scale": 1e-14},
         {"prior_scale": float("nan")},
         {"prior_correlation": 1},
         {"effort": "more"},

@@ -89,7 +89,7 @@ class StructuralOptions(Sampler):
         for name in ("slope", "find_season", "as_published"):
             require_choice(name, getattr(self, name), (False, True))
         require_choice("effort", self.effort, ("auto", *EFFORTS))
-        _require_between("prior_scale", self.prior_scale, 0, inf)
+        _require_between("prior_scale", self.prior_scale, 1e-10, inf)  # then rounding takes over
         _require_between("prior_correlation", self.prior_correlation, -1, 1)
         if self.season is not None:
             require_whole("season", self.season, 2)
@@ -210,7 +210,7 @@ def _fit_until_converged(options: StructuralOptions, panel: Panel) -> Result:
     """The fit of the cheapest effort that converges; failing that, the last one tried."""
     excess = 0.0  # R-hat less one, times the sweeps for a draw
     for effort, sweeps in EFFORTS.items():
-        if effort == "jumping" or excess / sweeps < 2 * (MAX_R_HAT - 1):
+        if effort == "jumping" or excess / sweeps < 1.2 * (MAX_R_HAT - 1):
             result = Result(panel, options, replace(options, effort=effort).estimate(panel))
             if not complaint(result.diagnostics):
                 break
@@ -245,9 +245,9 @@ class CMBSTS(StructuralOptions):
         The prior guess at the correlation of disturbances between series.
     as_published : bool
         Follow the R package CausalMBSTS where it departs from the model. For replication only.
-    effort : {"auto", "plain", "thinned", "jumping", "thorough"}
-        The work for a draw: 1, 4, 8 or 40 sweeps, the last two with jumps between rival choices
-        of regressors. ``"auto"`` starts with the first, and moves on while the chains disagree.
+    effort : {"auto", "plain", "thinned", "jumping", "long", "thorough"}
+        The work for a draw: 1, 4, 8, 16 or 48 sweeps, the last three with jumps between rival
+        choices of regressors. ``"auto"`` takes the first under which the chains agree.
     draws, warmup, chains, seed : int
     """
 

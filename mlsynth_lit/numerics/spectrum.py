@@ -16,7 +16,8 @@ from .state_space import Array, Structure
 # %% ../../nbs/numerics/spectrum.ipynb #7643648d
 def ring_length(structure: Structure, periods: int) -> int:
     """The shortest ring, of at least `periods`, on which the model can be closed."""
-    step = structure.season or 1
+    season = structure.season or 1
+    step = season & -season  # the largest power of two that divides it
     length = -(-periods // step) * step
     while structure.cycle and np.cos(2 * np.pi * length / structure.cycle) < -0.9999:
         length += step

@@ -125,7 +125,7 @@ def _multiply(entries: Entries, matrix: Array, product: Array) -> None:
         for j in range(matrix.shape[1]):
             product[row, j] += value * matrix[column, j]
 
-
+# %% ../../nbs/numerics/state_space.ipynb #05046f19
 @njit(cache=True, nogil=True, error_model="numpy")
 def _filter(
     data: Array, seen: NDArray[np.intp], transition: Entries, shocks: Array
@@ -134,12 +134,8 @@ def _filter(
     (periods, series), size = data.shape, len(shocks)
     means, variances = np.zeros((periods, series)), np.zeros((periods, series))
     gains, scaled = np.zeros((periods, series, 2, size)), np.zeros((periods, series, 2))
-    mean, moved, cover, half = (
-        np.zeros((size, 1)),
-        np.zeros((size, 1)),
-        shocks.copy(),
-        shocks.copy(),
-    )
+    mean, moved = np.zeros((size, 1)), np.zeros((size, 1))
+    cover, half = shocks.copy(), shocks.copy()
     unknown, left = np.zeros((size, size)), size - series
     for j in range(series, size):
         unknown[j, j] = 1.0

@@ -37,7 +37,7 @@ def _start(model: Spectrum, count: int, crowded: bool, rng: np.random.Generator)
     )
 
 # %% ../../nbs/numerics/structural_sampler.ipynb #4af0b537
-EFFORTS = {"plain": 1, "thinned": 4, "jumping": 8, "thorough": 40}  # sweeps for one draw
+EFFORTS = {"plain": 1, "thinned": 4, "jumping": 8, "long": 16, "thorough": 48}  # sweeps a draw
 JUMP_EVERY = 8
 Step = Callable[[Chain, Draws, Plan, np.random.Generator], object]
 Jump = Callable[[Chain, np.random.Generator], Chain]
