@@ -18,10 +18,11 @@ from threadpoolctl import ThreadpoolController
 
 from ..progress import inside_task, progress
 
+# %% ../../nbs/inference/parallel.ipynb #e2e36610
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-# %% ../../nbs/inference/parallel.ipynb #43f9c4e7
+
 class RefitError(RuntimeError):
     """One of many refits failed. The message names it; the cause is chained."""
 

@@ -28,8 +28,6 @@ from mlsynth_lit.studies.placebo_checks import (
     refitted,
 )
 
-_all_ = ["backdating", "concentration", "donor_range", "leave_one_out", "placebos_in_space"]
-
 # %% ../../nbs/studies/checks.ipynb #f9d939a9
 ALTERNATIVES: dict[str, Callable[[Any], Sequence[Any]]] = {
     **dict.fromkeys(["scale", "loading", "slope"], lambda on: [not on]),
@@ -107,7 +105,10 @@ def sensitivity(
         return Check("sensitivity", "There is no option to vary, and no history to spare.")
     return stability("sensitivity", result, refits, **options)
 
-# %% ../../nbs/studies/checks.ipynb #acc13329
+# %% ../../nbs/studies/checks.ipynb #c06a14ed
+_all_ = ["backdating", "concentration", "donor_range", "leave_one_out", "placebos_in_space"]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Checks(Finding):
     """Several checks of one fit. Take one by name, as in ``checks["backdating"]``, or iterate."""

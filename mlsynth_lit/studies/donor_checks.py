@@ -19,8 +19,6 @@ from ..inference.result import Result
 from ..inference.wording import numbers, spell_interval
 from .placebo_checks import Check, headline, refitted
 
-IMPORTANT_DONORS = 5
-
 # %% ../../nbs/studies/donor_checks.ipynb #4d0eeee0
 def _attempt(task: tuple[str, Callable[[], Result]]) -> tuple[dict[str, Any], pd.Series | None]:
     try:
@@ -60,7 +58,10 @@ def stability(
     evidence = {"headline": own, "gaps": gap_table, "panel": result.panel}
     return Check(name, words + aside, table, evidence, passed)
 
-# %% ../../nbs/studies/donor_checks.ipynb #6b8344bd
+# %% ../../nbs/studies/donor_checks.ipynb #c83b839a
+IMPORTANT_DONORS = 5
+
+
 def _importance(result: Result) -> pd.Series:
     if result.weights is not None:
         return result.weights.abs().mean(axis=1)

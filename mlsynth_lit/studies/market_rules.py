@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.validation import Array, as_list, find_label, first_few
+from ..data.validation import Array, as_list, find_labels, first_few
 
+# %% ../../nbs/studies/market_rules.ipynb #9cd6a93f
 Cell = tuple[int, ...]
 Design = tuple[Cell, ...]
 
-# %% ../../nbs/studies/market_rules.ipynb #be646fbc
+
 @dataclass(frozen=True, eq=False)
 class Rules:
     """What a design must keep.
@@ -84,9 +85,14 @@ def _blocks(markets: Sequence[Hashable], together: Any) -> list[Cell]:
     return sorted(tuple(sorted(block)) for block in blocks)
 
 
+def _places(labels: Any, markets: Sequence[Hashable]) -> list[int]:
+    place = {market: at for at, market in enumerate(markets)}
+    return [place[market] for market in find_labels(labels, markets, "market")]
+
+
 def positions(labels: Any, markets: Sequence[Hashable]) -> set[int]:
     """Where the `labels` stand among `markets`."""
-    return {markets.index(find_label(label, markets, "market")) for label in as_list(labels)}
+    return set(_places(as_list(labels), markets))
 
 
 def _costs(markets: Sequence[Hashable], testable: set[int], cost: Any) -> Array:
@@ -94,7 +100,8 @@ def _costs(markets: Sequence[Hashable], testable: set[int], cost: Any) -> Array:
     if cost is not None:
         if not hasattr(cost, "items"):
             raise ValueError(f"cost maps each market to its cost, and cannot be {cost!r}.")
-        given = {positions([label], markets).pop(): value for label, value in cost.items()}
+        prices = dict(cost.items())
+        given = dict(zip(_places(prices, markets), prices.values(), strict=True))
         costs[list(given)] = pd.to_numeric(list(given.values()), errors="coerce")
         wrong = [at for at in sorted(testable) if at not in given or not 0 <= costs[at] < np.inf]
         if wrong:

@@ -93,8 +93,9 @@ def _rehearse(panel: Panel, method: Estimator, level: float, kind: Kind, task: _
     """Read the window of `task`: its start, its duration and, for the first, its estimate."""
     cut, groups = _window(panel, *task[:2]), groups_of(panel)
     method.validate(cut)
-    fit = Result(cut, method, task[2] or method.for_refits().estimate(cut))
-    refits = method if task[2] else briefly(method)
+    in_full = task[2] is not None or kind == "model"
+    own, refits = (method, method) if in_full else (method.for_refits(), briefly(method))
+    fit = Result(cut, method, task[2] or own.estimate(cut))
     wanted = [groups[name] for name in dict(panel.cells) or ["overall"]]
     # Not through the result's cache, whose lock in Python 3.11 would let only one thread work.
     source = calibrate_rehearsal(cut, refits, fit.estimate) if kind == "calibrated" else None
