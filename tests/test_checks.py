@@ -88,6 +88,15 @@ def test_sensitivity_fails_on_an_option_that_matters():
     assert check.passed is False and check.verdict.endswith("bias=9.")
 
 
+@pytest.mark.parametrize("swing", [0, 5])
+def test_a_season_is_questioned_only_where_one_was_found(swing):
+    sales = pd.DataFrame(50 + np.random.default_rng(0).normal(size=(70, 6)))
+    sales[0] += swing * np.sin(2 * np.pi * np.arange(70) / 7)
+    method = ml.SyntheticControl(seasons=(7,))
+    fit = method.fit(ml.Panel.from_wide(sales, treated=0, start=63))
+    assert ({"seasons": ()} in ml.checks.usual_variations(fit)) == bool(swing)
+
+
 def test_predictors_are_set_against_outcomes_alone():
     panel = panel_of(sales(units=5))
     fit = ml.ClassicSC(predictors=[("outcome", 10, 15), ("outcome", 21)]).fit(panel)

@@ -32,6 +32,7 @@ from mlsynth_lit.studies.placebo_checks import (
 ALTERNATIVES: dict[str, Callable[[Any], Sequence[Any]]] = {
     **dict.fromkeys(["scale", "loading", "slope"], lambda on: [not on]),
     "intercept": lambda _: [True],  # to remove a needed intercept is no reasonable choice
+    "seasons": lambda _: [()],
     "ridge": lambda _: [None, "cv"],
     "errors": lambda _: ["persistent", "independent"],
     # Complete pooling is an assumption that the partial model has already weighed.
@@ -52,6 +53,8 @@ def usual_variations(result: Result) -> list[dict[str, Any]]:
     names = [option.name for option in fields(method) if option.name in ALTERNATIVES]
     if len(result.panel.treated) == 1:
         names = [name for name in names if name not in _FOR_SEVERAL_UNITS]
+    if "seasons" in names and result.details["seasons"].empty:  # none was found
+        names.remove("seasons")
     return [
         {name: value}
         for name in names

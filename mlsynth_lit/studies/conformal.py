@@ -19,7 +19,7 @@ import pandas as pd
 from ..data.panel import Panel
 from ..data.validation import Array, find_label
 from ..estimators.classic import ClassicSC
-from ..estimators.sdid import DID, SDID
+from ..estimators.sdid import DID, SDID, sdid_unit_weights
 from ..inference.effects import groups_of
 from ..inference.estimate import Method, require_no_gaps
 from ..inference.estimator import require_choice
@@ -36,7 +36,16 @@ def shift_p_value(residuals: Array, start: int, statistic: str) -> float:
     # Rounding must not break a tie.
     return float(np.mean(sizes >= sizes[start] - 1e-10 * np.abs(terms).max()))
 
-# %% ../../nbs/studies/conformal.ipynb #e3642d3b
+# %% ../../nbs/studies/conformal.ipynb #7b4c8025
+@dataclass(frozen=True, kw_only=True)
+class _EvenSDID(SDID):
+    def _weights(
+        self, panel: Panel, donors: Array, treated: Array, start: int
+    ) -> tuple[Array, Array]:
+        even = np.full(start, 1 / start)
+        return sdid_unit_weights(donors, treated, start, self.as_published), even
+
+
 def null_residuals(panel: Panel, method: Method, periods: Any, effect: float) -> Array:
     """Residuals of a fit on all the `periods` (positions), with `effect` taken off the treated."""
     rows, count = np.append(periods, periods[-1]), len(panel.treated)
@@ -49,8 +58,10 @@ def null_residuals(panel: Panel, method: Method, periods: Any, effect: float) ->
         times=pd.RangeIndex(len(rows)),
         starts=(len(periods),) * count,
     )
-    residuals = (values[:, :count] - method.estimate(untreated).counterfactual)[:-1].mean(axis=1)
-    return np.asarray(residuals - residuals.mean() if isinstance(method, SDID) else residuals)
+    if isinstance(method, SDID):
+        method = _EvenSDID(as_published=method.as_published)
+    residuals = values[:, :count] - method.estimate(untreated).counterfactual
+    return np.asarray(residuals[:-1].mean(axis=1))
 
 # %% ../../nbs/studies/conformal.ipynb #ff1a03b1
 _REACH = np.concatenate([-(2.0 ** np.arange(12, -4, -1)), [0], 2.0 ** np.arange(-3, 13)])
