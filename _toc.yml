@@ -78,6 +78,7 @@ parts:
         sections:
           - file: nbs/studies/power_curve
           - file: nbs/studies/batched_placebos
+          - file: nbs/numerics/active_set
       - file: nbs/studies/markets
         sections:
           - file: nbs/studies/market_rules

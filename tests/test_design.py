@@ -13,6 +13,8 @@ import mlsynth_lit as ml
 from mlsynth_lit.data.geo_history import geo_history
 from mlsynth_lit.inference.parallel import RefitError
 from mlsynth_lit.inference.placebos import refit, unit_placebos
+from mlsynth_lit.numerics.active_set import group_weights
+from mlsynth_lit.numerics.simplex_least_squares import simplex_least_squares
 from mlsynth_lit.studies.batched_placebos import refit_together
 from mlsynth_lit.studies.ranking import rank_designs
 
@@ -68,7 +70,7 @@ def test_a_rehearsal_gives_the_interval_of_the_analysis(estimator, kind):
         HISTORY.assign(twin=HISTORY["m01"], closed=0.0, shifted=HISTORY["m02"] + 5),
         HISTORY.iloc[:16],  # more donors than periods
         HISTORY * np.logspace(-2, 2, 14),
-        geo_history(170, 190),  # several batches
+        geo_history(60, 80),
     ],
     ids=["ties", "short", "sizes", "wide"],
 )
@@ -78,6 +80,15 @@ def test_a_batch_of_placebos_equals_separate_refits(history, pooling):
     together, apart = (how(panel, method, placebos, 8) for how in (refit_together, refit))
     for name in ("errors", "noise", "persistence", "size"):
         np.testing.assert_allclose(getattr(together, name), getattr(apart, name), 1e-6, 1e-6)
+
+
+def test_the_search_on_inner_products_agrees_with_the_usual_solver():
+    rng = np.random.default_rng(0)
+    for _ in range(100):  # whole numbers give ties in the pull, and donors that must leave again
+        series = rng.integers(0, 3, (30, 12)).cumsum(axis=0) * 10.0 ** rng.integers(-6, 7)
+        (found,) = group_weights(series, np.array([[0, 1]]), np.arange(2, 12)[None])
+        usual = simplex_least_squares(series[:, 2:], series[:, :2].mean(axis=1))
+        assert found == pytest.approx([0, 0, *usual], abs=1e-9)
 
 
 def test_the_smallest_lift_has_the_target_power_in_the_direction_asked():

@@ -10,7 +10,6 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ..data.panel import Panel
 from ..data.validation import Array
@@ -22,42 +21,25 @@ from ..inference.estimator import Estimator
 from ..inference.parallel import one_blas_thread
 from ..inference.placebos import Placebo, choose_placebos, refit
 from ..inference.spread import Forecasts, read_forecasts
+from ..numerics.active_set import group_weights
 from ..numerics.ridge_augmentation import centred
 from ..numerics.simplex_least_squares import simplex_least_squares
 
-# %% ../../nbs/studies/batched_placebos.ipynb #da920c53
-def _solve_unique(columns: Array, targets: Array) -> Array:
-    """Simplex weights for `columns` (n, rows, donors) and `targets` (n, rows), barring ties."""
-    count, rows, donors = columns.shape
-    systems = np.ones((count, rows + 1, donors))
-    gaps = np.subtract(columns, targets[:, :, None], out=systems[:, 1:])
-    gaps /= np.sqrt(np.einsum("ntk,ntk->nk", gaps, gaps).min(axis=1))[:, None, None]
-    goal = np.eye(1, rows + 1)[0]
-    found = np.array([nnls(system, goal, maxiter=30 * donors)[0] for system in systems])
-    return np.asarray(found / found.sum(axis=1, keepdims=True))
-
-
+# %% ../../nbs/studies/batched_placebos.ipynb #9f09031e
 def _weights(past: Array, placebos: list[Placebo], first: int, pooled: bool) -> Array:
     """Weights on the columns of `past`, which are the panel's units from position `first` on."""
-    factor, size = np.asarray(np.linalg.qr(past, mode="r")), past.shape[1]
-    members = np.array([one.treated for one in placebos]) - first
+    factor, size = np.asarray(np.linalg.qr(past, mode="r")), len(placebos[0].treated)
+    groups = np.array([one.treated for one in placebos]) - first
     donors = np.array([one.donors for one in placebos]) - first
-    targets = factor.T[members].mean(axis=1, keepdims=True) if pooled else factor.T[members]
-    pivots = np.abs(factor.diagonal())
-    unique = len(pivots) == size and pivots.min() > 1e-6 * np.abs(factor).max()
-    weights = np.zeros((*members.shape, size))
-    batch = 1 + 10**6 // factor.size  # bounds the memory
-    for at in range(0, len(placebos), batch):
-        own, chosen = weights[at : at + batch], donors[at : at + batch]
-        columns = factor.T[chosen].swapaxes(1, 2)
-        for member, wanted in enumerate(targets[at : at + batch].swapaxes(0, 1)):
-            solved = (
-                _solve_unique(columns, wanted)
-                if unique
-                else np.array(list(map(simplex_least_squares, columns, wanted)))
-            )
-            np.put_along_axis(own[:, member], chosen, solved, axis=1)
-    return (weights[:, :1].repeat(members.shape[1], 1) if pooled else weights).reshape(-1, size).T
+    if not pooled:
+        groups, donors = groups.reshape(-1, 1), donors.repeat(size, axis=0)
+    weights, pivots = np.full((len(groups), past.shape[1]), np.nan), np.abs(factor.diagonal())
+    if len(pivots) == past.shape[1] and pivots.min() > 1e-4 * np.abs(factor).max():
+        weights = group_weights(factor, groups, donors)
+    for at in np.flatnonzero(np.isnan(weights).any(axis=1)):
+        target, weights[at] = factor[:, groups[at]].mean(axis=1), 0
+        weights[at, donors[at]] = simplex_least_squares(factor[:, donors[at]], target)
+    return weights.repeat(size if pooled else 1, axis=0).T
 
 # %% ../../nbs/studies/batched_placebos.ipynb #f5fcaea6
 def refit_together(
