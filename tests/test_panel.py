@@ -167,3 +167,10 @@ def test_a_grid_past_the_limit_is_refused_before_it_is_built():
 def test_a_wide_table_takes_a_name_for_its_outcome():
     table = pd.DataFrame(np.arange(12.0).reshape(4, 3) ** 2, columns=["a", "b", "c"])
     assert Panel.from_wide(table, treated="a", start=2, outcome="visits").outcome == "visits"
+
+
+def test_a_total_is_found_although_the_treated_series_has_a_gap():
+    table = pd.DataFrame(VALUES, DAYS, UNITS)
+    table.iloc[3, 0] = np.nan
+    with pytest.raises(ValueError, match="'All' is the total"):
+        Panel.from_wide(table.assign(All=table.sum(axis=1)), treated=UNITS[0], start=DAYS[15])

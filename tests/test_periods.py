@@ -104,6 +104,8 @@ def test_periods_numbered_from_an_event():
         ["week 1", "week 2", "to date"],
         ["t-1", "t0", "t1"],
         ["week 52", "week 1 2022"],
+        ["W2", "W1", "W52", "W51"],
+        ["W1", "W2", "W3", "W50", "W51", "W52"],
         ["Month 11", "Month 12", "Month 1"],
     ],
 )

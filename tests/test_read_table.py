@@ -148,6 +148,7 @@ def test_a_witness_far_down_the_column_counts(read):
         ("title\n\nt,y,x\n1,2,3\n\n2,3\n3,4,5\n", {}, "Row 6 .*'2,3'"),
         ("t,y\n1,2,5\n2,3,5\n", {}, "header has 2 fields"),
         ('t,y,note\n1,2,a\n2,3,"b\n3,4,c\n4,5,d\n', {}, "never closed"),
+        ('t,y,note\n1,2,a\n2,3,"b\n3,4,c', {}, "never closed"),
         ("t,y\n1,2.5\n", {"decimal": ","}, "'2.5'"),
         (CSV, {"header_row": 90}, "Row 90"),
         (CSV, {"encoding": "nonesuch"}, "nonesuch"),

@@ -40,19 +40,26 @@ def decimal_marks(cell: str) -> list[str]:
     """The decimal marks under which `cell` spells a number."""
     return [decimal for decimal, pattern in _NUMBER.items() if pattern.match(cell)]
 
-# %% ../../nbs/data/columns.ipynb #63689560
-_DRESSED = "[$€£¥₹%(\u2212]"
-_DRESS = (
-    ("\u2212", "-"),
-    (r"^([-(]?)[$€£¥₹]\s?|[\s\x{a0}]?[$€£¥₹]$", r"\1"),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"[\s\x{a0}]?%$", "e-2"),
+# %% ../../nbs/data/columns.ipynb #dd8dbef6
+_DRESS = (  # the signs that call for a replacement, its pattern, and what replaces it
+    ("\u2212", "\u2212", "-"),
+    ("$€£¥₹", r"^([-(]?)[$€£¥₹]\s?|[\s\x{a0}]?[$€£¥₹]$", r"\1"),
+    ("(", r"^\((.*)\)$", r"-\1"),
+    ("%", r"[\s\x{a0}]?%$", "e-2"),
 )
 
 
+def _signs(cells: Any, signs: str) -> list[str]:
+    """Those of `signs` that occur in any cell."""
+    whole = pa.ListArray.from_arrays([0, len(cells)], cells.fill_null(""))
+    text = pc.binary_join(whole, "")[0].as_py()
+    return [sign for sign in signs if sign in text]
+
+
 def _undress(cells: Any) -> Any:
-    for pattern, replacement in _DRESS:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    for signs, pattern, replacement in _DRESS:
+        if _signs(cells, signs):
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
 
 
@@ -77,18 +84,10 @@ def _figures(cells: Any) -> Any:
     sample = without_gaps(trim(_sample(cells))).drop_null()
     if len(sample) == 0:
         sample = _sample(without_gaps(trim(cells)).drop_null())
-    if not _mostly_numbers(sample) and not (
-        re.search(_DRESSED, "".join(sample.to_pylist())) and _mostly_numbers(_undress(sample))
-    ):
+    if not _mostly_numbers(sample) and not _mostly_numbers(_undress(sample)):
         return None
     figures = without_gaps(trim(cells))
-    if to_floats(figures) is not None:
-        return figures
-    dressed = figures.filter(pc.match_substring_regex(figures, _DRESSED))
-    if len(dressed) == 0:
-        return figures
-    currencies = pc.extract_regex(dressed, "(?P<sign>[$€£¥₹])").drop_null().field(0).unique()
-    return _undress(figures) if len(currencies) < 2 else None
+    return _undress(figures) if len(_signs(figures, "$€£¥₹")) < 2 else None
 
 # %% ../../nbs/data/columns.ipynb #c05be5bb
 def _witness(figures: Any, decimal: str) -> str | None:

@@ -128,7 +128,7 @@ def _choose_donors(
     if both := in_order(set(pool) & set(treated)):
         raise ValueError(f"A treated unit cannot be a donor too: {first_few(both)}.")
     values = grid.to_numpy()[:, grid.columns.get_indexer(pool)]
-    everything = grid.to_numpy().sum(axis=1, keepdims=True)
+    everything = np.nansum(grid.to_numpy(), axis=1, keepdims=True)
     is_total = np.isclose(2 * values, everything, rtol=1e-6, atol=0).all(axis=0)
     if donors is None and len(units) > 3 and is_total.any():
         raise ValueError(

@@ -125,6 +125,16 @@ _NUMBERED = re.compile(
 _WEEK = re.compile("[kc]?w", re.IGNORECASE)
 
 
+def _cross_new_year(numbers: Any) -> bool:
+    """Whether distinct `numbers`, in the order of their rows, seem to start again from 1."""
+    last, steps = numbers.max(), np.diff(numbers)
+    if numbers.min() != 1 or last not in (12, 13, 52, 53):
+        return False
+    turns = np.abs(steps) == last - 1
+    in_sequence = turns.any() and (np.abs(steps[~turns]) == 1).all()
+    return bool(in_sequence or (last > 13 and np.diff(np.sort(numbers)).max() > 4))
+
+
 def _read_numbered(text: pd.Index) -> pd.Index | None:
     """The numbers in labels such as ``Week 3``; None unless the first label is of that kind."""
     forms, numbers = [], []
@@ -145,12 +155,11 @@ def _read_numbered(text: pd.Index) -> pd.Index | None:
             )
     if all(re.fullmatch(_ISO_WEEK, label) for label in text):
         return None
-    falls = np.flatnonzero(np.diff(numbers) < 0)
-    if len(falls) == 1 and numbers[falls[0]] in (12, 13, 52, 53) and numbers[falls[0] + 1] == 1:
+    if _cross_new_year(np.array(numbers)):
+        first, last = text[np.argmin(numbers)], text[np.argmax(numbers)]
         raise ValueError(
-            f"{text[falls[0] + 1]!r} follows {text[falls[0]]!r}, so the periods seem to cross a "
-            "new year. Write them as dates, or with the year, as in 'Week 1 2022'. If they do "
-            "not, sort the rows by period."
+            f"{first!r} seems to follow {last!r}, across a new year. Write the periods as dates, "
+            "or with the year, as in 'Week 1 2022'. If it does not, use plain numbers."
         )
     return pd.Index(numbers)
 

@@ -33,9 +33,10 @@ from mlsynth_lit.data.layout import (
 )
 from .validation import MAX_CELLS, as_list, find_label, first_few
 
+# %% ../../nbs/data/read_table.ipynb #3fafe9f9
 MAX_BYTES = 500_000_000
 
-# %% ../../nbs/data/read_table.ipynb #569d7ae4
+
 def _check_bytes(file: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise ValueError(
