@@ -122,6 +122,12 @@ def test_numbered_weeks_are_evenly_spaced_over_a_new_year():
     assert {int(label.get_text()) for label in figure.axes[-1].get_xticklabels()} <= set(weeks)
 
 
+def test_large_amounts_are_written_out():
+    fit = ml.DID().fit(ml.Panel.from_wide(sales() * 1e6, treated=0, start=22))
+    text = drawn_text(fit.plot())
+    assert ",000,000" in text and not any(f"1e{power}" in text for power in range(4, 12))
+
+
 def test_show_hands_the_figure_itself_to_pyplot():
     from matplotlib import pyplot
 

@@ -19,7 +19,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, ScalarFormatter
 
 from ..data.periods import count_periods, spans_years
 
@@ -103,6 +103,10 @@ def name_columns(ax: Axes, labels: Sequence[Any] | pd.Index) -> None:
 # %% ../../nbs/reporting/style.ipynb #4de791dd
 def finish(figure: Chart, title: str, caption: str = "") -> Chart:
     """Put a `title` above the figure and a `caption` below it. Both are drawn as written."""
+    for ax in figure.axes:
+        is_plain = isinstance(ax.yaxis.get_major_formatter(), ScalarFormatter)
+        if is_plain and 1e4 <= np.abs(ax.get_ylim()).max() < 1e12:
+            ax.yaxis.set_major_formatter("{x:z,.12g}")
     inches = figure.get_figwidth()
     figure.suptitle(literal(textwrap.fill(title, int(10 * inches))), x=0.01, ha="left", size=12)
     if caption:
