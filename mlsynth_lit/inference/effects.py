@@ -9,6 +9,7 @@ __all__ = ['SUMMARY_COLUMNS', 'counted_cells', 'groups_of', 'relative_effect', '
 # %% ../../nbs/inference/effects.ipynb #f84493e8
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -84,6 +85,10 @@ class Effects:
     uncertainty: Uncertainty
     level: float
 
+    @cached_property
+    def _gaps(self) -> Array:
+        return self.panel.treated_values - self.counterfactual
+
     def mean_of(self, units: Sequence[int]) -> dict[int, Array]:
         """Weights that average the counted periods of `units`."""
         total = self.counted[:, units].sum()
@@ -100,7 +105,7 @@ class Effects:
         """Estimate, lower bound, upper bound and p-value of each sum: shape (Q, 4)."""
         if not sums:
             return np.full((1, 4), np.nan)
-        estimate = self.total(self.panel.treated_values - self.counterfactual, sums)
+        estimate = self.total(self._gaps, sums)
         law = self.uncertainty.law(sums)
         return np.column_stack(
             [estimate, *law.interval(estimate, self.level), law.p_value(estimate)]
@@ -144,13 +149,12 @@ def effect_path(
     if not ticks.size:
         raise ValueError("These units have no treated period with an outcome in the window.")
     reached = np.less_equal if cumulative else np.equal
-    hits = {u: reached(clocks[u], ticks[:, None]) & effects.counted[:, u] for u in units}
-    counts = np.sum([hit.sum(axis=1, keepdims=True) for hit in hits.values()], axis=0)
-    shares = np.ones_like(counts) if cumulative else 1 / counts
-    rows = [
-        effects.infer({u: h[b] * shares[b] for u, h in hits.items() if h[b].any()})
-        for b in _blocks(np.arange(len(ticks)))
-    ]
+    rows = []
+    for block in _blocks(ticks):
+        hits = {u: reached(clocks[u], block[:, None]) & effects.counted[:, u] for u in units}
+        counts = np.sum([hit.sum(axis=1, keepdims=True) for hit in hits.values()], axis=0)
+        share = 1.0 if cumulative else 1 / counts
+        rows.append(effects.infer({u: hit * share for u, hit in hits.items() if hit.any()}))
     index = pd.Index(ticks, name="since_start") if since_start else effects.panel.times[ticks]
     return pd.DataFrame(np.vstack(rows), index, ["effect", "lower", "upper", "p_value"])
 
