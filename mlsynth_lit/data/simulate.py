@@ -16,8 +16,6 @@ import pandas as pd
 from .panel import Panel
 from .validation import Array, check_size
 
-Seed = int | np.random.Generator
-
 # %% ../../nbs/data/simulate.ipynb #084374c0
 def _shape(units: int, before: int, after: int, fewest_units: int = 2) -> tuple[int, int]:
     """Periods and units of a simulated panel, once they are known to make sense."""
@@ -51,7 +49,10 @@ def _as_panel(outcomes: Array, before: int, effect: float) -> Panel:
         covariate_values=np.empty((periods, units, 0)),
     )
 
-# %% ../../nbs/data/simulate.ipynb #5aecd3bb
+# %% ../../nbs/data/simulate.ipynb #c30c59df
+Seed = int | np.random.Generator
+
+
 def independent_walks(
     *,
     drift: float | Literal["random"] = "random",

@@ -15,9 +15,10 @@ import pandas as pd
 from .periods import locate, name_period
 from .validation import as_list, find_labels, first_few, in_order
 
+# %% ../../nbs/data/treatment.ipynb #309aac11
 MIN_HISTORY = 2
 
-# %% ../../nbs/data/treatment.ipynb #e82f01d1
+
 def _checked_start(position: int, periods: pd.Index, described: str) -> int:
     span = f"The data run from {name_period(periods[0])} to {name_period(periods[-1])}"
     if position >= len(periods):

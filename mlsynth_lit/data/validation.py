@@ -19,9 +19,6 @@ from pandas.api.types import is_hashable
 
 from .periods import name_period, parse_periods
 
-Array = NDArray[np.float64]
-MAX_CELLS = 50_000_000
-
 # %% ../../nbs/data/validation.ipynb #8796400e
 def first_few(items: Iterable[Any], most: int = 5) -> str:
     """List the first items for a message, and count the rest."""
@@ -72,7 +69,11 @@ def in_order(labels: Iterable[Hashable]) -> list[Hashable]:
         labels, key=lambda x: (0, x, "") if isinstance(x, int | float) else (1, 0, str(x))
     )
 
-# %% ../../nbs/data/validation.ipynb #a86478c8
+# %% ../../nbs/data/validation.ipynb #9be0d239
+Array = NDArray[np.float64]
+MAX_CELLS = 50_000_000
+
+
 def check_size(periods: int, columns: int) -> None:
     """Refuse a grid of more than `MAX_CELLS` cells before it is built."""
     if periods * columns > MAX_CELLS:

@@ -32,11 +32,6 @@ from mlsynth_lit.inference.effects import (
 from .estimate import Estimate, Method
 from .laws import Law, NormalLaw, Sums, Uncertainty
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-Kind = Literal["calibrated", "model"]
-
 # %% ../../nbs/inference/result.ipynb #7cd166aa
 def _fit_before(panel: Panel, counterfactual: Array) -> dict[str, float]:
     gaps = panel.treated_values - counterfactual
@@ -46,7 +41,11 @@ def _fit_before(panel: Panel, counterfactual: Array) -> dict[str, float]:
     variance = np.square(history - np.nanmean(history, axis=0))[fitted].mean()
     return {"rmse": float(np.sqrt(error)), "r_squared": float(1 - error / variance)}
 
-# %% ../../nbs/inference/result.ipynb #504b7e7e
+# %% ../../nbs/inference/result.ipynb #9a1a3260
+if TYPE_CHECKING:
+    import xarray as xr
+
+
 def _labelled_draws(panel: Panel, estimate: Estimate) -> "xr.Dataset":
     import xarray as xr
 
@@ -145,7 +144,10 @@ class Fitted:
         ]
         return (*self.estimate.notes, *filter(None, found))
 
-# %% ../../nbs/inference/result.ipynb #c3a16fc6
+# %% ../../nbs/inference/result.ipynb #fe37f1e6
+Kind = Literal["calibrated", "model"]
+
+
 class NoBasis:
     """Stands in for an uncertainty that cannot be had, and gives the reason."""
 

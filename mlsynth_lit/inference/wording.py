@@ -13,9 +13,10 @@ from contextlib import contextmanager
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
+# %% ../../nbs/inference/wording.ipynb #30a57e2a
 MISSING = "n/a"
 
-# %% ../../nbs/inference/wording.ipynb #fa7998f0
+
 def numbers(*values: float, apart_from: float = 0) -> list[str]:
     """Spell `values` with common decimals; none is rounded to zero, or to `apart_from`."""
     finite = [value for value in values if isfinite(value)] or [0.0]

@@ -21,10 +21,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
+# %% ../../nbs/reporting/cli.ipynb #d19abbf6
 PROGRAM = "mlsynth-lit"
-METHODS = ("SyntheticControl", "MVBBSC", "CMBSTS", "SBC", "ClassicSC", "SDID", "DID")
 
-# %% ../../nbs/reporting/cli.ipynb #f4e70af0
+
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         _say(f"{PROGRAM}: error: {message} (see {self.prog} --help)", sys.stderr)
@@ -51,7 +51,10 @@ def _add_file(command: ArgumentParser) -> None:
 def _separator(text: str) -> str:
     return "\t" if text in ("tab", "\\t") else text
 
-# %% ../../nbs/reporting/cli.ipynb #ecad49ed
+# %% ../../nbs/reporting/cli.ipynb #2fd483b7
+METHODS = ("SyntheticControl", "MVBBSC", "CMBSTS", "SBC", "ClassicSC", "SDID", "DID")
+
+
 def _method(text: str) -> str:
     names = {name.lower(): name for name in METHODS}
     names |= {"default": METHODS[0], "classic": "ClassicSC"}

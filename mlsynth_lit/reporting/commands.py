@@ -23,8 +23,6 @@ from ..data.read_table import read_table
 from ..data.validation import find_label, long_to_grids, wide_to_grid
 from .display import Sheet, as_text, spend_table
 
-Answer = tuple[str, dict[str, Any]]
-
 # %% ../../nbs/reporting/commands.ipynb #45169c7e
 def plain(value: Any) -> Any:
     """`value` as dictionaries, lists, text, finite numbers and None."""
@@ -128,7 +126,10 @@ def _history(arguments: Namespace) -> pd.DataFrame:
         raise ValueError(f"The data have no period before {arguments.before}.")
     return grid.iloc[:stop]
 
-# %% ../../nbs/reporting/commands.ipynb #9eeef2c1
+# %% ../../nbs/reporting/commands.ipynb #30e6e014
+Answer = tuple[str, dict[str, Any]]
+
+
 def _amounts(pairs: list[tuple[str, float]] | None) -> dict[str, float] | None:
     amounts = dict(pairs or [])
     if len(amounts) < len(pairs or []):
