@@ -41,7 +41,7 @@ def _fit_before(panel: Panel, counterfactual: Array) -> dict[str, float]:
     variance = np.square(history - np.nanmean(history, axis=0))[fitted].mean()
     return {"rmse": float(np.sqrt(error)), "r_squared": float(1 - error / variance)}
 
-# %% ../../nbs/inference/result.ipynb #9a1a3260
+# %% ../../nbs/inference/result.ipynb #ceb3b24c
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -144,7 +144,7 @@ class Fitted:
         ]
         return (*self.estimate.notes, *filter(None, found))
 
-# %% ../../nbs/inference/result.ipynb #fe37f1e6
+# %% ../../nbs/inference/result.ipynb #9087ad80
 Kind = Literal["calibrated", "model"]
 
 
@@ -162,12 +162,18 @@ class NoBasis:
 class Bounded(Fitted):
     """The estimates of a `Result`, with their intervals."""
 
-    @cached_property
+    @property
     def _calibrated(self) -> Uncertainty:
-        return calibrate(self.panel, self.estimator, self.estimate) or NoBasis(
-            f"{len(self.panel.donors)} donors and {min(self.panel.starts)} periods before the "
-            'start are too few for placebos. Add either, shorten the horizon, or use kind="model".'
-        )
+        # On Python 3.11, a cached_property would let only one result calibrate at a time.
+        if "_calibrated" not in self.__dict__:
+            found = calibrate(self.panel, self.estimator, self.estimate)
+            self.__dict__["_calibrated"] = found or NoBasis(
+                f"{len(self.panel.donors)} donors and {min(self.panel.starts)} periods before the "
+                "start are too few for placebos. Add either, shorten the horizon, or use "
+                'kind="model".'
+            )
+        source: Uncertainty = self.__dict__["_calibrated"]
+        return source
 
     def uncertainty(self, kind: Kind = "calibrated") -> Uncertainty:
         """The source of one kind of interval. Its `basis` says what it rests on."""

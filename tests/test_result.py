@@ -1,0 +1,20 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import mlsynth_lit as ml
+from mlsynth_lit.inference import result
+from mlsynth_lit.inference.calibration import calibrate
+
+
+def test_two_results_calibrate_at_once_and_each_only_once(monkeypatch):
+    both_inside, calls = Barrier(2, timeout=20), []
+
+    def meet_and_calibrate(*arguments):
+        calls.append(both_inside.wait())
+        return calibrate(*arguments)
+
+    monkeypatch.setattr(result, "calibrate", meet_and_calibrate)
+    fits = [ml.DID().fit(ml.datasets.load("prop99")) for _ in range(2)]
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(ml.Result.interval, fits)
+    assert first == second == fits[0].interval() and len(calls) == 2
