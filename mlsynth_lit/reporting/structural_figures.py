@@ -29,7 +29,7 @@ from mlsynth_lit.reporting.style import (
     time_axis,
 )
 
-
+# %% ../../nbs/reporting/structural_figures.ipynb #50d20074
 def _table(result: Result, name: str) -> pd.DataFrame:
     if name not in result.details:
         raise ValueError(
