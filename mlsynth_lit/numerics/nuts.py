@@ -19,7 +19,7 @@ from .chains import run_chains
 
 Model = Callable[..., None]
 
-# %% ../../nbs/numerics/nuts.ipynb #80da369b
+# %% ../../nbs/numerics/nuts.ipynb #a1f631a6
 def _chain(
     model: Model, warmup: int, draws: int, acceptance: float, key: Any, data: Mapping[str, Any]
 ) -> Any:
