@@ -14,6 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+# %% ../nbs/inference/progress.ipynb #757f105f
 DELAY = 2.0  # seconds
 inside_task = ContextVar("inside_task", default=False)
 

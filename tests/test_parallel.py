@@ -98,6 +98,14 @@ def test_a_backend_that_cannot_stream_its_outcomes():
         assert parallel_map(abs, [-1, -2], "Sizes") == [1, 2]
 
 
+def test_a_worker_process_with_several_cores_uses_one_blas_thread():
+    def most(_):
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with joblib.parallel_config("loky", n_jobs=2, inner_max_num_threads=2):
+        assert parallel_map(most, range(2), "Threads") == [1, 1]
+
+
 def test_the_limit_on_threads_is_lifted_after_a_fit():
     panel = ml.datasets.load("prop99")
     with threadpool_limits(2, "blas"):

@@ -30,7 +30,8 @@ class RefitError(RuntimeError):
 def _attempt(work: Callable[[Task], Outcome], name: Callable[[Task], str], task: Task) -> Outcome:
     token = inside_task.set(True)
     try:
-        return work(task)
+        with one_blas_thread():
+            return work(task)
     except Exception as error:
         raise RefitError(f"{name(task)} failed: {error}") from error
     finally:
