@@ -89,7 +89,7 @@ class StructuralOptions(Sampler):
         for name in ("slope", "find_season", "as_published"):
             require_choice(name, getattr(self, name), (False, True))
         require_choice("effort", self.effort, ("auto", *EFFORTS))
-        _require_between("prior_scale", self.prior_scale, 1e-10, inf)  # then rounding takes over
+        _require_between("prior_scale", self.prior_scale, 1e-10, inf)  # below that, rounding rules
         _require_between("prior_correlation", self.prior_correlation, -1, 1)
         if self.season is not None:
             require_whole("season", self.season, 2)

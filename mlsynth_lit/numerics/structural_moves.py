@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['WINDOW', 'RUN', 'move_covariance', 'draw_shares', 'Chain', 'Plan', 'Draws', 'advance']
 
-# %% ../../nbs/numerics/structural_moves.ipynb #e2f79335
-from typing import NamedTuple
+# %% ../../nbs/numerics/structural_moves.ipynb #5057a035
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -152,6 +152,7 @@ class Plan(NamedTuple):
     """What a sweep does."""
 
     turns: int  # chances for a regressor to go in, go out, or take the place of another
+    extra: int = 0  # more turns for each regressor that is in; only for the warm-up
     held: int = 0  # this many covariances, from the first, stay as they are
 
 
@@ -162,19 +163,22 @@ class Draws(NamedTuple):
     coefficients: Array  # (draws, regressors, series); zero where a regressor is out
     states: Array  # (draws, states, series), in the last period
 
-
+# %% ../../nbs/numerics/structural_moves.ipynb #27ea0d5d
 @kernel
 def advance(
     model: Spectrum, prior: Array, chain: Chain, kept: Draws, plan: Plan, rng: np.random.Generator
 ) -> Array:
     """Move `chain` on by as many sweeps as `kept` has rows, fill those, return the last shares."""
     columns, free, gains, readout, carry, fixed = model
-    (roots, duals, precision, active), (turns, held) = chain, plan
+    (roots, duals, precision, active), (turns, extra, held) = chain, plan
     (flat, series), length = free.shape, gains.shape[1]
+    halving: Any = np.bool_(False)  # a plain False is a literal type, and would compile twice
     for sweep in range(len(kept.roots)):
         table = normal_equations(columns, precision, flat)
-        # A plain False would be a literal type, and compile the callee a second time.
-        values = draw_regression(table, active, flat + fixed, turns, rng, np.bool_(False))  # type: ignore[arg-type]
+        total = turns
+        for k in range(flat + fixed, len(active)):
+            total += extra * active[k, 0]
+        values = draw_regression(table, active, flat + fixed, total, rng, halving)
         residuals = np.empty((series, length))
         for a in range(series):
             for j in range(length):

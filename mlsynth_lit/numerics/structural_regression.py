@@ -10,14 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from .state_space import Array
 
+# %% ../../nbs/numerics/structural_regression.ipynb #0a866969
 Flags = NDArray[np.bool_]
 
 # Sums may be reordered, so that the processor adds several frequencies at a time.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+kernel = njit(cache=True, nogil=True, **_ARITHMETIC)
+_part = register_jitable(forceinline=True, **_ARITHMETIC)  # compiled into its caller
 
 # %% ../../nbs/numerics/structural_regression.ipynb #0c9dc31e
 @kernel
@@ -72,26 +76,28 @@ class Factor(NamedTuple):
     rows: Array  # [R | z]
     order: NDArray[np.intp]  # the unknown of each row
     remainders: Array  # (series, series + 1, regressors): upper triangles of [Q~ | b~]
+    spare: Array  # (series + 1, series + 1, regressors): room to work in
 
 
-@kernel
-def _subtract_row(remainders: Array, row: Array, sign: float) -> None:
-    series, _, count = remainders.shape
-    first = max(len(row) - 1 - count * series, 0)
-    parts = np.empty((series + 1, count))  # regressors last, so that several are done at a time
-    for a in range(series + 1):
+@_part
+def _subtract_row(factor: Factor, row: int, sign: float) -> None:
+    """Take the products of one row from every remainder, or with a `sign` of -1 give them back."""
+    rows, _, remainders, spare = factor
+    (series, _, count), size = remainders.shape, len(rows)
+    first = max(size - count * series, 0)
+    for a in range(series + 1):  # regressors last, so that several are done at a time
         for k in range(count):
-            parts[a, k] = row[first + k * series + a] if a < series else row[-1]
+            spare[0, a, k] = rows[row, first + k * series + a if a < series else size]
     for a in range(series):
         for b in range(a, series + 1):
             for k in range(count):
-                remainders[a, b, k] -= sign * parts[a, k] * parts[b, k]
+                remainders[a, b, k] -= sign * spare[0, a, k] * spare[0, b, k]
 
 
-@kernel
+@_part
 def _let_in(table: Array, factor: Factor, used: int, at: int, first: int) -> None:
     """Add unknown `at` to a factor of `used` rows. Columns before `first` are not needed."""
-    rows, order, remainders = factor
+    rows, order, _, _ = factor
     begin, end, fresh = max(first, 0), table.shape[1], rows[used]
     for j in range(begin, end):
         fresh[j] = table[at, j]
@@ -107,13 +113,13 @@ def _let_in(table: Array, factor: Factor, used: int, at: int, first: int) -> Non
     scale, order[used] = 1 / np.sqrt(fresh[at]), at
     for j in range(begin, end):
         fresh[j] *= scale
-    _subtract_row(remainders, fresh, 1.0)
+    _subtract_row(factor, used, 1.0)
 
 
-@kernel
+@_part
 def _let_out(factor: Factor, used: int, row: int, first: int) -> None:
     """Move the unknown of `row` to the last of `used` rows, and give that row back."""
-    rows, order, remainders = factor
+    rows, order, _, _ = factor
     for i in range(max(row, 0), used - 1):
         order[i], order[i + 1] = order[i + 1], order[i]
         cos, sin = rows[i, order[i]], rows[i + 1, order[i]]
@@ -122,14 +128,20 @@ def _let_out(factor: Factor, used: int, row: int, first: int) -> None:
         for j in range(max(first, 0), rows.shape[1]):
             upper, lower = rows[i, j], rows[i + 1, j]
             rows[i, j], rows[i + 1, j] = cos * upper + sin * lower, cos * lower - sin * upper
-    _subtract_row(remainders, rows[used - 1], -1.0)
+    _subtract_row(factor, used - 1, -1.0)
 
-# %% ../../nbs/numerics/structural_regression.ipynb #0adfb99b
-@kernel
-def _pick(remainders: Array, chosen: Flags, halving: bool, rng: np.random.Generator) -> int:
+# %% ../../nbs/numerics/structural_regression.ipynb #422d1df5
+@_part
+def _pick(factor: Factor, chosen: Flags, halving: bool, rng: np.random.Generator) -> int:
     """Draw a regressor to join those `chosen`, or -1 for none."""
-    series, _, count = remainders.shape
-    left, fit, volume = remainders.copy(), np.zeros(count), np.ones(count)
+    (series, _, count), left = factor.remainders.shape, factor.spare
+    fit, volume = left[series, 0], left[series, 1]
+    for k in range(count):
+        fit[k], volume[k] = 0.0, 1.0
+    for a in range(series):
+        for b in range(a, series + 1):
+            for k in range(count):
+                left[a, b, k] = factor.remainders[a, b, k]
     for a in range(series):  # Gaussian elimination, for all regressors together
         for k in range(count):
             fit[k] += left[a, series, k] ** 2 / left[a, a, k]
@@ -169,7 +181,8 @@ def draw_regression(
     size, first = count * series, flat * series
     used: Any = np.intp(0)  # a plain 0 would be a literal type, and compile its callees twice
     rows, order = np.empty((size, size + 1)), np.empty(size, np.intp)
-    factor = Factor(rows, order, np.zeros((series, series + 1, count - flat)))
+    spare = np.empty((series + 1, series + 1, count - flat))
+    factor = Factor(rows, order, np.zeros((series, series + 1, count - flat)), spare)
     for at in range(first, size):
         k, a = divmod(at - first, series)
         for b in range(a, series + 1):
@@ -191,11 +204,11 @@ def draw_regression(
                 active[flat + leaver, a] = False
                 _let_out(factor, used, row, first)
                 used -= 1
-        k = _pick(factor.remainders, active[flat:, 0], halving, rng)
+        k = _pick(factor, active[flat:, 0], halving, rng)
         for a in range(series if k >= 0 else 0):
             active[flat + k, a] = True
             if k == leaver:  # its rows are still there
-                _subtract_row(factor.remainders, rows[used], 1.0)
+                _subtract_row(factor, used, 1.0)
             else:
                 _let_in(table, factor, used, first + k * series + a, first)
             used += 1
