@@ -19,9 +19,10 @@ from .state_space import Array
 Flags = NDArray[np.bool_]
 
 # Sums may be reordered, so that the processor adds several frequencies at a time.
-_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-kernel = njit(cache=True, nogil=True, **_ARITHMETIC)
-_part = register_jitable(forceinline=True, **_ARITHMETIC)  # compiled into its caller
+_REORDER = {"reassoc", "contract"}
+kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
+# A part is compiled into the kernel that calls it.
+_part = register_jitable(forceinline=True, error_model="numpy", fastmath=_REORDER)
 
 # %% ../../nbs/numerics/structural_regression.ipynb #0c9dc31e
 @kernel
