@@ -97,7 +97,7 @@ def _rehearse(panel: Panel, method: Estimator, level: float, kind: Kind, task: _
     own, refits = (method, method) if in_full else (method.for_refits(), briefly(method))
     fit = Result(cut, method, task[2] or own.estimate(cut))
     wanted = [groups[name] for name in dict(panel.cells) or ["overall"]]
-    # Not through the result's cache, whose lock in Python 3.11 would let only one thread work.
+    # Not through the result, whose placebos would be neither brief nor batched.
     source = calibrate_rehearsal(cut, refits, fit.estimate) if kind == "calibrated" else None
     return read_window(fit, source or fit.uncertainty(kind), wanted, level)
 
