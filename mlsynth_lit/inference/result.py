@@ -51,7 +51,7 @@ def _labelled_draws(panel: Panel, estimate: Estimate) -> "xr.Dataset":
 
     draws = xr.Dataset(
         {
-            name: (("chain", "draw", *dims), values)
+            name: (("chain", "draw", *dims), np.broadcast_to(values, values.shape))  # read-only
             for name, (dims, values) in estimate.posterior.items()
         }
     )
@@ -107,7 +107,7 @@ class Fitted:
 
     @property
     def coefficients(self) -> pd.DataFrame | None:
-        """What multiplies each donor's raw outcome in the counterfactual."""
+        """What multiplies each donor's raw outcome in the counterfactual; for SBC, its cycle."""
         raw = self.estimate.coefficients
         return self.weights if raw is None else self._by_donor(raw)
 
@@ -126,7 +126,7 @@ class Fitted:
 
     @cached_property
     def posterior(self) -> "xr.Dataset | None":
-        """Draws with `chain` and `draw` dimensions, for ArviZ; None without a sampler."""
+        """Read-only draws by `chain` and `draw`, for ArviZ; None without a sampler."""
         return _labelled_draws(self.panel, self.estimate) if self.estimate.posterior else None
 
     @cached_property
@@ -299,11 +299,11 @@ class Result(Bounded):
         return _later("reporting.figures").plot(self, what, **options)
 
     def check(self, **options: Any) -> Any:
-        """Run the usual robustness checks, and say in plain words what passed."""
+        """Run the usual robustness checks, at a `level` and `kind`, and say what passed."""
         return _later("studies.checks").check(self, **options)
 
     def report(self, path: Any, **options: Any) -> Any:
-        """Write one self-contained HTML file with the verdict, figures and checks."""
+        """Write the verdict, figures and checks as one HTML file, as `write_report` does."""
         return _later("reporting.report").write_report(self, path, **options)
 
     def __repr__(self) -> str:
