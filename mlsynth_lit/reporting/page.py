@@ -66,7 +66,9 @@ dd { margin: 0 }
 @media (max-width: 36rem) {
   dl { display: block }
   dd { margin-bottom: .5rem }
-  th, td { padding: .3rem .45rem } }
+  .passed, .failed, .unjudged { padding: .5rem }
+  table { font-size: .8rem }
+  th, td { padding: .3rem } }
 @media print {
   img, tr { break-inside: avoid }
   details::details-content { content-visibility: visible } }

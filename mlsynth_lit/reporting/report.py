@@ -16,6 +16,7 @@ import pandas as pd
 
 from ..data.periods import name_period
 from ..data.validation import as_list
+from ..inference.convergence import MAX_R_HAT, MIN_ESS
 from ..inference.effects import counted_cells
 from ..inference.result import Kind, Result
 from mlsynth_lit.inference.wording import (
@@ -127,7 +128,13 @@ def _spend(result: Result, spend: Any, value: float, options: dict[str, Any]) ->
 
 # %% ../../nbs/reporting/report.ipynb #4af98686
 def _fit(result: Result, level: float) -> Section:
-    parts: list[Any] = [" ".join(display.describe_fit(result))]
+    terms = (
+        "RMSE is the typical gap between the outcome and the counterfactual, in the outcome's "
+        "units, and R² is the share of the outcome's variance that the counterfactual follows."
+    )
+    if "r_hat" in result.diagnostics:
+        terms += f" R-hat should be below {MAX_R_HAT}, and the sample size at least {MIN_ESS}."
+    parts: list[Any] = [" ".join(display.describe_fit(result)), terms]
     if result.weights is not None and len(result.weights):
         parts.insert(0, "The donors are untreated units. Their weights say how much each counts.")
         parts.append(result.plot("weights", level=level))
@@ -145,6 +152,7 @@ def _checks(checks: Checks, options: dict[str, Any]) -> Section:
     for check in checks:
         figure = [check.plot()] if check.evidence else []
         table = display.spell_table(check.table.loc[:, (check.table != "").any()])
+        table = table.rename(columns={"att": "average effect"})
         shown, folded = (figure, [table]) if check.passed is False else ([], [*figure, table])
         details = [Section("Details", folded, folded=True)] if len(table) else []
         look = check.status.replace("not ", "un")
@@ -203,6 +211,7 @@ def write_report(
     checks : bool
         Whether to run `Result.check`, which makes about as many refits as the interval.
     title : str, optional
+        The heading. By default it names the outcome.
     """
     path, panel = Path(path).expanduser(), result.panel
     if path.suffix.lower() not in (".html", ".htm"):
