@@ -80,7 +80,7 @@ FIGURES = ("overview", *PANELS, *_HOMES)
 
 
 def plot(result: Result, what: str = "overview", **options: Any) -> Chart:
-    """Draw one of the `FIGURES` of a result, and return it.
+    """Draw one figure of a result, and return it.
 
     Parameters
     ----------
@@ -92,7 +92,10 @@ def plot(result: Result, what: str = "overview", **options: Any) -> Chart:
         ``"predictive_checks"``.
     **options
         `of` names a treated unit or a cell. `level`, `kind`, `window` and `exclude` are as in
-        `Result.summary`. `top` is the number of donors in a figure of the weights.
+        `Result.summary`. `top` is the number of donors or regressors to draw, and for
+        ``"cycles"`` that is `donors`. `units` lists the treated units that get a panel each,
+        and `show` names the figure over time that ``"units"`` repeats. The `measure` of
+        ``"forest"`` is ``"average"``, ``"cumulative"`` or ``"relative"``.
 
     Returns
     -------
