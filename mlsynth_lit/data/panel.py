@@ -292,7 +292,9 @@ class Panel(PanelData):
     """Outcomes of treated units and donors over time. Build one with `from_long` or `from_wide`.
 
     Its labels are `times`, `treated`, `donors`, `covariates` and `cells`. `starts` holds each
-    treated unit's first treated period, as a position in `times`.
+    treated unit's first treated period, as a position in `times`. The read-only `values`
+    have the shape (periods, units), and `covariate_values` (periods, units, covariates).
+    `outcome` names what is measured, and `dropped` lists the donors left out for their gaps.
     """
 
     from_long = staticmethod(from_long)

@@ -57,7 +57,7 @@ class Estimate:
     extras: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
-
+# %% ../../nbs/inference/estimate.ipynb #53233b15
 class Method(Protocol):
     """What results and refits ask of an estimator. `Estimator` documents each member."""
 
@@ -104,7 +104,7 @@ def require_donors(panel: Panel, needed: int, method: str) -> None:
             f"{len(panel.donors)}. CMBSTS works without donors."
         )
 
-
+# %% ../../nbs/inference/estimate.ipynb #baff68b2
 def require_one_start(panel: Panel, method: str) -> None:
     """Refuse staggered starts."""
     if panel.staggered:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
-# %% ../../nbs/inference/wording.ipynb #30a57e2a
+# %% ../../nbs/inference/wording.ipynb #80e63159
 MISSING = "n/a"
 
 

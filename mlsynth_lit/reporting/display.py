@@ -142,7 +142,7 @@ class Sheet:
         head = f"<strong>{escape(self.title)}</strong>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{head}{"".join(blocks)}</div>'
 
-# %% ../../nbs/reporting/display.ipynb #2581bc26
+# %% ../../nbs/reporting/display.ipynb #af644c46
 MAX_ROWS = 20
 
 
