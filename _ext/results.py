@@ -10,7 +10,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-SHARE = re.compile(r"%|covers|coverage|power")
+SHARE = re.compile(r"%|covers|coverage|power|smaller by")
 
 
 def spell(value: object) -> str:
@@ -30,9 +30,22 @@ def spell_column(column: pd.Series) -> pd.Series:
     if len(numbers) and all(isinstance(value, float) for value in numbers):
         if SHARE.search(str(column.name)) and numbers.between(0, 1).all():
             return column.map("{:.1%}".format, na_action="ignore").fillna("")
+        if "R-hat" in str(column.name):
+            return column.map("{:.3f}".format, na_action="ignore").fillna("")
         if "/" in str(column.name) and numbers.abs().max() < 10:
             return column.map("{:z.2f}".format, na_action="ignore").fillna("")
     return column.map(spell)
+
+
+def with_verdict(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark each target that its row's ratio, or gain, falls short of."""
+    measures = table.columns.intersection(["ratio", "smaller by"])
+    if "target" not in table or measures.empty:
+        return table
+    target = table["target"].astype(float)
+    missed = table[measures[0]].astype(float) < target
+    words = target.map("{:.0%}".format if measures[0] == "smaller by" else spell)
+    return table.assign(target=words.mask(missed, words + ", missed"))
 
 
 class Results(SphinxDirective):
@@ -47,11 +60,13 @@ class Results(SphinxDirective):
             path = Path(self.env.srcdir, "benchmarks", "results", f"{name}.json")
             self.env.note_dependency(str(path))
             kept = json.loads(path.read_text())
-            table = pd.DataFrame(kept["rows"], dtype=object).apply(spell_column)
+            table = pd.DataFrame(kept["rows"], dtype=object).dropna(axis=1, how="all")
+            table = with_verdict(table).apply(spell_column)
             html = table.to_html(index=False, border=0, classes="table", justify="left")
             title, method, command, hardware = (
                 escape(kept[key]) for key in ("title", "method", "command", "hardware")
             )
+            method = re.sub("`([^`]+)`", r"<code>\1</code>", method)
             blocks.append(
                 f'<div class="results"><p class="rubric">{title}</p><div>{html}</div>'
                 f'<p class="method">{method} <code>{command}</code> on {hardware}.</p></div>'

@@ -46,14 +46,14 @@ def beside_the_peer() -> None:
         )
         case = f"Store brand, {name}: effective draws a CPU second"
         rows.append({"case": case, "ours": ours, "peer": peer, "ratio": ours / peer})
-        rows[-1]["target"] = "at least 2"
+        rows[-1]["target"] = 2
     estimator = ml.CMBSTS(season=7, draws=1000, warmup=0, chains=1, effort="plain")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         ours = timed(lambda: fit_and_summarise(estimator, pair)).cpu
     peer = run_peer("rust_impact", season=7, draws=1000, warmup=0, **shared)["cpu"]
     case = "1,000 sweeps, season 7, ours on both brands and the peer on one: CPU seconds"
-    rows.append({"case": case, "ours": ours, "peer": peer, "ratio": ours / peer})
-    rows[-1]["target"] = "at most 2.5"
+    rows.append({"case": case, "ours": ours, "peer": peer, "ratio": peer / ours})
+    rows[-1]["target"] = 1 / 2.5
     record(
         "cmbsts",
         "CMBSTS beside bsts-causalimpact (Rust)",

@@ -174,3 +174,9 @@ def test_a_total_is_found_although_the_treated_series_has_a_gap():
     table.iloc[3, 0] = np.nan
     with pytest.raises(ValueError, match="'All' is the total"):
         Panel.from_wide(table.assign(All=table.sum(axis=1)), treated=UNITS[0], start=DAYS[15])
+
+
+def test_columns_of_two_levels_are_refused_with_the_cure():
+    wide = pd.concat({"sales": pd.DataFrame(VALUES, DAYS, UNITS)}, axis=1)
+    with pytest.raises(ValueError, match=r"2 levels.*data\['sales'\]"):
+        Panel.from_wide(wide, treated="Zug", start=DAYS[15])

@@ -153,6 +153,11 @@ def wide_to_grid(
 ) -> pd.DataFrame:
     """A wide table as a period-by-unit grid of the columns in `keep`, or of all."""
     _check_table(data)
+    if data.columns.nlevels > 1:
+        raise ValueError(
+            f"The columns have {data.columns.nlevels} levels, and a wide table has one, for the "
+            f"units. Pick the outcome first, as in data[{data.columns[0][0]!r}]."
+        )
     check_size(*data.shape)
     if time is not None:
         data = data.set_index(find_label(time, list(data), "column"))

@@ -147,7 +147,17 @@ def _left_out(panel: Panel, constant: Any) -> list[str]:
     ]
     return [note for note in notes if note]
 
-# %% ../../nbs/estimators/mvbbsc.ipynb #847b2aa3
+# %% ../../nbs/estimators/mvbbsc.ipynb #aab2ecb0
+def _require_predictors(panel: Panel) -> None:
+    empty = np.isnan(panel.covariate_values[: min(panel.starts)]).all(axis=0)
+    if empty.any():
+        unit, covariate = np.argwhere(empty)[0]
+        raise ValueError(
+            f"The covariate {panel.covariates[covariate]!r} cannot be matched: "
+            f"{panel.units[unit]} has no value of it before the start."
+        )
+
+
 def _require_variation(panel: Panel, unit: int, needed: int) -> None:
     history = panel.values[: panel.starts[unit]]
     donors = history[~np.isnan(history[:, unit]), len(panel.treated) :]
@@ -284,13 +294,7 @@ class MVBBSC(Sampler):
         for unit in range(len(panel.treated)):
             _require_variation(panel, unit, self.min_donors)
         if self.predictor_match:
-            empty = np.isnan(panel.covariate_values[: min(panel.starts)]).all(axis=0)
-            if empty.any():
-                unit, covariate = np.argwhere(empty)[0]
-                raise ValueError(
-                    f"The covariate {panel.covariates[covariate]!r} cannot be matched: "
-                    f"{panel.units[unit]} has no value of it before the start."
-                )
+            _require_predictors(panel)
         else:
             require_covariates(panel, "MVBBSC", treated_only=True)
         if self.gp:

@@ -81,6 +81,9 @@ class SyntheticControl(Sampler):
     """Bayesian synthetic control for any number of treated units. The recommended estimator.
 
     It allows staggered starts, gaps in the treated series and covariates of the treated units.
+    A fit's `details` are ``errors``, ``carried``, ``seasons``, ``seasonal``, ``pooling``,
+    ``shock_correlation`` and, with covariates, ``covariates`` and ``covariate_sd``. Its `posterior`
+    holds ``weights``, ``noise_scale`` and, where it is learned, ``pooling``.
 
     Parameters
     ----------

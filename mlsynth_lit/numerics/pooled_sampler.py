@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['PATIENCE', 'MOST_THINNING', 'Unit', 'alike', 'Chain', 'sweep_cost', 'Filtered', 'gather_evidence', 'sample_pooled']
 
-# %% ../../nbs/numerics/pooled_sampler.ipynb #0c229b7d
-import os
+# %% ../../nbs/numerics/pooled_sampler.ipynb #668bb7b6
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 from numpy.random import Generator
 
 from .error_model import FREE, Whitened, prior_from_donors, whiten
@@ -208,5 +208,5 @@ def _advance_all(
 
     if len(runs) == 1:
         return Draws._make(array[None] for array in run(runs[0]))
-    with ThreadPoolExecutor(min(len(runs), os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(len(runs), cpu_count())) as pool:
         return Draws._make(np.stack(arrays) for arrays in zip(*pool.map(run, runs), strict=True))

@@ -91,7 +91,7 @@ def sensitivity(
     result : Result
     variations : list of dict, optional
         Each holds the estimator's options to change, such as ``{"prior_scale": 0.1}``. By default,
-        `usual_variations` and a shorter history.
+        the method's main options in turn, and a shorter history.
     **options
         The `level` and `kind` of the interval in which the estimates should stay.
     """

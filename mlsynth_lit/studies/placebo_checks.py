@@ -179,7 +179,8 @@ def refitted(result: Result, panel: Panel) -> Result:
 def backdating(result: Result, periods: int | None = None, **options: Any) -> Check:
     """Pretend that treatment began `periods` before the first start, and look for an effect.
 
-    `options` are the `level` and `kind` of the interval, which should include zero.
+    By default that is as many as were treated, up to a third of the history. `options` are the
+    `level` and `kind` of the interval, which should include zero.
     """
     name, panel, method = "backdating", result.panel, result.estimator
     start, count = min(panel.starts), len(panel.treated)

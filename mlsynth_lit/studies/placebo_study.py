@@ -60,16 +60,22 @@ def placebo_study(
     ----------
     history : pandas.DataFrame
         Untreated outcomes, a row for each period and a column for each unit.
+    estimator : Estimator
     before, after : int
         The first `before` periods are for fitting, and the next `after` are called treated.
     group_size, groups : int
         With a `group_size` above one, `groups` random groups are treated in place of each unit.
+    levels, kinds : sequences
+        The intervals to record.
+    seed : int
+        Picks the groups.
 
     Returns
     -------
     pandas.DataFrame
         A row for each pretend treatment, kind and level: the treated units' mean outcome before
-        the start (`size`), `att`, `lower`, `upper`, whether zero is inside (`covers`), `score`.
+        the start (`size`), `att`, `lower`, `upper`, whether zero is inside (`covers`), and the
+        `score`: the width, plus ``2 / (1 - level)`` times any distance from zero.
     """
     grid = wide_to_grid(history)
     for name, value in (("before", before), ("after", after), ("group_size", group_size)):
