@@ -85,7 +85,8 @@ def _add_best_season(group: list[Unit], donors: Array, periods: Array) -> list[U
     fast = np.flatnonzero((periods < SLOW) & (evidence > 0).any(axis=(1, 2)))
     if len(fast):
         again = season_evidence(_beyond_donors(series, donors), design, periods[fast])
-        evidence[fast] = np.where((again > 0).any(axis=1, keepdims=True), evidence[fast], 0)
+        halving = np.isfinite(series[:, 0]).sum() / 2 * np.log(2)
+        evidence[fast] = np.where((again > halving).any(axis=1, keepdims=True), evidence[fast], 0)
     at, last = np.unravel_index(evidence.clip(0).sum(axis=2).argmax(), evidence.shape[:2])
     season = (float(periods[at]), int(last) + 1)
     added = np.hstack([group[0].design, waves(*season, len(donors))])
