@@ -65,7 +65,9 @@ def features(donors: int, before: int, count: int, folder: Path) -> dict[str, Ca
     for name in ESTIMATORS:
         method = getattr(ml, name)()
         found[f"{name}: fit"] = lambda m=method: partial(m.fit, panel)
-        found[f"{name}: calibration"] = lambda m=method: partial(calibrated_summary, m.fit(panel))
+        found[f"{name}: calibration"] = lambda m=method: partial(
+            calibrated_summary, ml.Result(panel, m, m.estimate(panel))
+        )
     designs = [list(history.sample(count, axis=1, random_state=seed)) for seed in range(10)]
     plan = {"treated": treated, "duration": AFTER}
     return found | {
@@ -85,11 +87,11 @@ def features(donors: int, before: int, count: int, folder: Path) -> dict[str, Ca
     }
 
 
-def seconds(set_up: Callable[[], Any], warm: bool) -> float:
-    """The CPU time of one call; of the median of five more, if that is quick."""
+def seconds(set_up: Callable[[], Any]) -> float:
+    """The CPU time of a call. The first may compile, so it counts only where it takes long."""
     call = set_up()
-    once = timed(call, 1, warm).cpu
-    return timed(call, 5, warm=False).cpu if once < 0.2 else once
+    first = timed(call, 1, warm=False).cpu
+    return first if first > 30 else timed(call, 5 if first < 0.2 else 1, warm=False).cpu
 
 
 if __name__ == "__main__":
@@ -99,7 +101,7 @@ if __name__ == "__main__":
             for name, set_up in features(*shape, Path(folder)).items():
                 if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
                     continue
-                taken, row = seconds(set_up, size == "usual"), rows.setdefault(name, {})
+                taken, row = seconds(set_up), rows.setdefault(name, {})
                 print(f"{size}, {name}: {taken:.3g} s", flush=True)
                 row |= (
                     {size: taken / row["seconds"]} if row else {"feature": name, "seconds": taken}
