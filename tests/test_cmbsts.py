@@ -116,6 +116,18 @@ def test_a_fit_draws_nothing_as_long_as_the_history():
     assert long - short < 540 * 8 * 100  # far below one number a period for each of 4,000 draws
 
 
+def test_series_that_drift_together_do_not_average_out_though_their_noise_does():
+    rng = np.random.default_rng(0)
+    drift = rng.normal(0, 0.5, (330, 1)).cumsum(axis=0)
+    data = pd.DataFrame(drift + rng.normal(size=(330, 2)), columns=["y", "z"])
+    own = ml.CMBSTS().fit(panel(data, ["y", "z"], start=300)).uncertainty().own
+    # In truth the correlation is 0.33 for one-step errors, and 0.99 for the mean of 30 periods.
+    midway = (0.33 + 0.99) / 2
+    assert own.residuals[0] @ own.residuals[1] < midway
+    both = own.combine(np.array([[0, 1]]), np.ones((1, 2, 1))).item()
+    assert (both**2 / 2 - 1) / 0.9 > midway
+
+
 def test_chains_caught_at_different_peaks_are_brought_together():
     vignette = ml.datasets.load("causalimpact_vignette")
     with pytest.warns(ConvergenceWarning):

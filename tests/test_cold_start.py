@@ -33,3 +33,4 @@ def test_a_second_process_compiles_nothing_and_loads_only_what_a_fit_needs():
     printed, loaded = start(FIT, NUMBA_DEBUG_CACHE="1")
     assert "[cache] data loaded" in printed and "[cache] data saved" not in printed
     assert not loaded & {"jax", "numpyro", "cvxpy", "matplotlib", "xarray", "scipy.stats", "pooch"}
+    assert "scipy.optimize" not in loaded

@@ -9,7 +9,7 @@ __all__ = ['Regressors', 'read_regressors', 'with_season', 'recycle_noise', 'Str
 # %% ../../nbs/estimators/structural_fit.ipynb #0f5501e2
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from ..inference.laws import DrawnLaw, Law, Predictive, Sums
 from ..numerics.seasons import CALENDAR, SLOW, season_evidence, waves
 from ..numerics.state_space import Structure, draw_parts, predict, simulate
 from ..numerics.structural_moves import Draws
+from ..numerics.structural_regression import prior_odds
 
 # %% ../../nbs/estimators/structural_fit.ipynb #ebd57695
 @dataclass(frozen=True, eq=False)
@@ -194,6 +195,7 @@ class StructuralPaths:
 class StructuralPredictive(Predictive):
     """A `Predictive` that sums effects without making draws for the history."""
 
+    models_correlation: ClassVar[bool] = True
     paths: StructuralPaths
 
     def law(self, sums: Sums) -> Law:
@@ -236,10 +238,12 @@ def components(panel: Panel, fit: StructuralFit) -> pd.DataFrame:
 
 
 def inclusion(fit: StructuralFit) -> pd.DataFrame:
-    """The posterior probability that each regressor is in the model."""
+    """The posterior and prior probability that each regressor is in the model."""
     shares = (fit.draws.coefficients[:, :, 0] != 0).mean(axis=0)
     index = pd.Index(fit.regressors.names, name="regressor", dtype=object, tupleize_cols=False)
-    return pd.DataFrame({"probability": (fit.regressors.mixing != 0) @ shares}, index)
+    odds = 1 if fit.as_published else prior_odds(len(shares) - fit.regressors.waves)
+    columns = {"probability": (fit.regressors.mixing != 0) @ shares, "prior": odds / (1 + odds)}
+    return pd.DataFrame(columns, index)
 
 # %% ../../nbs/estimators/structural_fit.ipynb #80661545
 def predictions(panel: Panel, paths: StructuralPaths) -> pd.DataFrame:

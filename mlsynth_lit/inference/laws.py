@@ -8,7 +8,7 @@ __all__ = ['Sums', 'Law', 'Uncertainty', 'DrawnLaw', 'NormalLaw', 'Paths', 'Pred
 # %% ../../nbs/inference/laws.ipynb #e6dbf6a2
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -86,8 +86,12 @@ class Paths(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Predictive:
-    """A model's own uncertainty: its `paths` around the `counterfactual` (periods, treated)."""
+    """A model's own uncertainty: its `paths` around the `counterfactual` (periods, treated).
 
+    `models_correlation` says that the posterior itself holds how the units' errors move together.
+    """
+
+    models_correlation: ClassVar[bool] = False
     paths: Paths
     counterfactual: Array
     basis: str = "the posterior predictive distribution"

@@ -36,6 +36,8 @@ class Forecasts:
         Root mean square outcome before the start.
     draws : ndarray, shape (n, draws, horizon)
         Predictive errors. There are no draws for a method without a posterior.
+    traces : ndarray, shape (n, periods or draws)
+        The product of two rows from one fit is the correlation of those units' errors.
     """
 
     errors: Array
@@ -45,6 +47,7 @@ class Forecasts:
     history: Array
     size: Array
     draws: Array
+    traces: Array
 
     @staticmethod
     def stack(parts: Sequence["Forecasts"]) -> "Forecasts":
@@ -66,8 +69,8 @@ class Forecasts:
 
     def combine(self, rows: Any, spreads: Array) -> Array:
         """Spread of n sums over units, from `rows` (n, units) and `spreads` (n, units, Q)."""
-        residuals, same = self.residuals[rows], np.eye(rows.shape[1])
-        correlation = 0.9 * residuals @ residuals.transpose(0, 2, 1) * (1 - same) + same
+        traces, same = self.traces[rows], np.eye(rows.shape[1])
+        correlation = 0.9 * traces @ traces.transpose(0, 2, 1) * (1 - same) + same
         return np.asarray(np.sqrt((spreads * (correlation @ spreads)).sum(axis=1)))
 
 
@@ -103,7 +106,11 @@ def read_forecasts(panel: Panel, estimate: Estimate, horizon: int, periods: int)
             draws = draws if unit else np.zeros((count, len(paths), horizon))
             draws[unit, :, : len(ahead)] = paths
     size = np.maximum(_root_mean_square(past), step)
-    return Forecasts(errors, residuals, noise, persistence, seen.sum(axis=0).clip(1), size, draws)
+    traces, history = residuals, seen.sum(axis=0).clip(1)
+    if isinstance(estimate.uncertainty, Predictive) and estimate.uncertainty.models_correlation:
+        totals = draws.sum(axis=2)
+        traces = totals / np.linalg.norm(totals, axis=1)[:, None]
+    return Forecasts(errors, residuals, noise, persistence, history, size, draws, traces)
 
 # %% ../../nbs/inference/spread.ipynb #b94b7fe5
 def shrinkage(fits: Sequence[Forecasts], weights: Array) -> Array:

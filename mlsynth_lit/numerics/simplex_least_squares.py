@@ -9,13 +9,14 @@ __all__ = ['Array', 'simplex_least_squares', 'optimality_gap']
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
-from scipy.optimize import nnls
 
 Array = NDArray[np.float64]
 
 # %% ../../nbs/numerics/simplex_least_squares.ipynb #f22d1c21
 def _by_admission(system: Array, ridge: float) -> Array:
     """The best v >= 0 for `system`: a row of ones above the gaps."""
+    from scipy.optimize import nnls  # slow to load, and most Bayesian fits never get here
+
     count = system.shape[1]
     if ridge:
         system = np.vstack([system, ridge**0.5 * np.eye(count)])

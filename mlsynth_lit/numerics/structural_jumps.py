@@ -14,7 +14,7 @@ import numpy as np
 from .spectrum import Spectrum
 from .state_space import Array
 from .structural_moves import Chain, Draws
-from .structural_regression import Flags, normal_equations
+from .structural_regression import Flags, normal_equations, prior_odds
 
 # %% ../../nbs/numerics/structural_jumps.ipynb #5c60694b
 def to_coordinates(roots: Array) -> Array:
@@ -49,6 +49,8 @@ def log_posterior(model: Spectrum, prior: Array, chain: Chain) -> float:
     twice = np.linalg.slogdet(chain.precision.T)[1].sum()
     twice -= np.einsum("aj,abj,bj->", data, chain.precision, data)
     twice += pull @ np.linalg.solve(curvature, pull) - np.linalg.slogdet(curvature)[1]
+    optional = present[len(model.free) + model.fixed :]
+    twice += 2 * optional.sum() * np.log(prior_odds(len(optional)))
     factors = np.linalg.cholesky(chain.duals @ chain.duals.mT)
     logs = np.log(factors.diagonal(axis1=1, axis2=2)) @ (series + 2 - np.arange(series))
     return float(logs.sum() + (twice - (factors * (prior @ factors)).sum()) / 2)

@@ -46,14 +46,14 @@ def _units(result: Result, units: Any) -> list[Hashable]:
 def plot_inclusion(result: Result, top: int = 25) -> Figure:
     """The posterior probability that each regressor is in the model, for the `top` likeliest."""
     require_whole("top", top, 1)
-    chances = _table(result, "inclusion")["probability"]
+    chances, prior = (_table(result, "inclusion")[name] for name in ("probability", "prior"))
     if chances.empty:
         raise ValueError("This fit has no regressors, so there is no inclusion to draw.")
     shown = chances.sort_values(ascending=False, kind="stable").iloc[:top]
     figure, ax = new_figure(size=(7, 1.3 + 0.24 * len(shown)))
     ax.barh(range(len(shown)), shown, color=BLUE)
     ax.set_yticks(range(len(shown)), [literal(name, 30) for name in shown.index])
-    ax.axvline(0.5, color=GREY, linestyle=":", label="prior probability")
+    ax.axvline(prior.iloc[0], color=GREY, linestyle=":", label="prior probability")
     ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="posterior probability of inclusion")
     ax.set_ylabel("regressor" if len(chances) <= top else f"{top} of {len(chances)} regressors")
     figure.legend(loc="outside upper right", frameon=False)
