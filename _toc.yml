@@ -48,6 +48,7 @@ parts:
           - file: nbs/numerics/spectrum
           - file: nbs/numerics/structural_regression
           - file: nbs/numerics/structural_moves
+          - file: nbs/numerics/structural_shears
           - file: nbs/numerics/structural_jumps
           - file: nbs/numerics/structural_sampler
           - file: nbs/estimators/structural_fit

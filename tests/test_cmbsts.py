@@ -135,6 +135,22 @@ def test_chains_caught_at_different_peaks_are_brought_together():
     assert ml.CMBSTS(prior_scale=1e-5).fit(vignette).diagnostics["r_hat"] < 1.01
 
 
+def test_a_costly_effort_is_not_taken_once_the_effects_agree(monkeypatch):
+    efforts, estimate = [], ml.CMBSTS.estimate
+
+    def with_a_stuck_parameter(self, panel):
+        efforts.append(self.effort)
+        found = estimate(self, panel)
+        found.posterior["sd"][1][0] += 1
+        return found
+
+    monkeypatch.setattr(ml.CMBSTS, "estimate", with_a_stuck_parameter)
+    monkeypatch.setattr("mlsynth_lit.estimators.cmbsts.PATIENCE", 0)
+    with pytest.warns(ConvergenceWarning, match="effects themselves pass"):
+        ml.CMBSTS().fit(panel())
+    assert efforts == ["plain"]
+
+
 def test_chains_that_cannot_be_brought_together_say_so():
     with pytest.warns(ConvergenceWarning):
         ml.CMBSTS(draws=10, warmup=0).fit(panel())

@@ -49,7 +49,7 @@ def log_posterior(model: Spectrum, prior: Array, chain: Chain) -> float:
     twice = np.linalg.slogdet(chain.precision.T)[1].sum()
     twice -= np.einsum("aj,abj,bj->", data, chain.precision, data)
     twice += pull @ np.linalg.solve(curvature, pull) - np.linalg.slogdet(curvature)[1]
-    optional = present[len(model.free) + model.fixed :]
+    optional = chain.active[len(model.free) + model.fixed :, 0]
     twice += 2 * optional.sum() * np.log(prior_odds(len(optional)))
     factors = np.linalg.cholesky(chain.duals @ chain.duals.mT)
     logs = np.log(factors.diagonal(axis1=1, axis2=2)) @ (series + 2 - np.arange(series))

@@ -18,6 +18,7 @@ from mlsynth_lit.numerics.structural_regression import (
     kernel,
     normal_equations,
 )
+from .structural_shears import shear_covariance
 
 # %% ../../nbs/numerics/structural_moves.ipynb #fbd43871
 WINDOW = 4.0  # in log s
@@ -189,9 +190,12 @@ def advance(
                     kept.coefficients[sweep, k - flat, a] = weight
                 for j in range(length if active[k, a] else 0):
                     residuals[a, j] -= weight * columns[k, j]
-        for _ in range(series * (series + 2) if series > 1 else 1):
+        for turn in range(4 * series if series > 1 else 1):
             for c in range(held, len(gains)):
-                move_covariance(roots[c], duals[c], precision, gains[c], residuals, prior, rng)
+                root, dual, other = roots[c], duals[c], roots[0 if c else 1]
+                move_covariance(root, dual, precision, gains[c], residuals, prior, rng)
+                if series > 2 and turn % 2:
+                    shear_covariance(root, dual, precision, gains[c], residuals, prior, other, rng)
         shares = draw_shares(roots, precision, gains, residuals, rng)
         for a in range(series):
             for row in range(len(readout)):
