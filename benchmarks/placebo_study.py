@@ -17,7 +17,7 @@ from mlsynth_lit.inference.estimator import Estimator
 ESTIMATORS = {
     "SyntheticControl": 200,
     "MVBBSC": 200,
-    "CMBSTS": 100,
+    "CMBSTS": 200,
     "SDID": 400,
     "DID": 400,
     "ClassicSC": 400,

@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import signal
 import threading
 import time
 
@@ -55,7 +56,10 @@ def test_a_failure_is_named(config):
 
 
 @pytest.mark.parametrize("config", [{}, {"backend": "threading", "n_jobs": 2}])
-def test_ctrl_c_cancels_the_tasks_that_have_not_begun(config):
+def test_ctrl_c_cancels_the_tasks_that_have_not_begun(config, request):
+    # A run that was started in the background inherits a Ctrl-C that is ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     begun, pools = [], threadpool_info()
 
     def work(task):
