@@ -118,11 +118,11 @@ def draw_shares(
     for c in range(kinds):
         for b in range(series):
             for j in range(length):
-                noise[j] = rng.standard_normal()
+                noise[j] = rng.standard_normal() * np.sqrt(gains[c, j])
             for a in range(series):
                 weight = roots[c, a, b]
                 for j in range(length):
-                    part = weight * np.sqrt(gains[c, j]) * noise[j]
+                    part = weight * noise[j]
                     shares[a, c, j] += part
                     unexplained[a, j] -= part
     for a in range(series):
@@ -155,6 +155,7 @@ class Plan(NamedTuple):
     turns: int  # chances for a regressor to go in, go out, or take the place of another
     extra: int = 0  # more turns for each regressor that is in; only for the warm-up
     held: int = 0  # this many covariances, from the first, stay as they are
+    every: int = 1  # the last state is drawn, and the roots kept, in one sweep of this many
 
 
 class Draws(NamedTuple):
@@ -171,9 +172,10 @@ def advance(
 ) -> Array:
     """Move `chain` on by as many sweeps as `kept` has rows, fill those, return the last shares."""
     columns, free, gains, readout, carry, fixed = model
-    (roots, duals, precision, active), (turns, extra, held) = chain, plan
+    (roots, duals, precision, active), (turns, extra, held, every) = chain, plan
     (flat, series), length = free.shape, gains.shape[1]
     halving: Any = np.bool_(False)  # a plain False is a literal type, and would compile twice
+    shares = np.empty((0, 0, 0))
     for sweep in range(len(kept.roots)):
         table = normal_equations(columns, precision, flat)
         total = turns
@@ -196,6 +198,8 @@ def advance(
                 move_covariance(root, dual, precision, gains[c], residuals, prior, rng)
                 if series > 2 and turn % 2:
                     shear_covariance(root, dual, precision, gains[c], residuals, prior, other, rng)
+        if (sweep + 1) % every:
+            continue
         shares = draw_shares(roots, precision, gains, residuals, rng)
         for a in range(series):
             for row in range(len(readout)):

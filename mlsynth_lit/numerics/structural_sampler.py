@@ -39,7 +39,7 @@ def _start(model: Spectrum, count: int, crowded: bool, rng: np.random.Generator)
 # %% ../../nbs/numerics/structural_sampler.ipynb #4af0b537
 EFFORTS = {"plain": 1, "thinned": 4, "jumping": 8, "long": 16, "thorough": 48}  # sweeps a draw
 JUMP_EVERY = 8
-WARMING = Plan(turns=4, extra=3)
+WARMING = Plan(turns=4, extra=3, every=1000)  # more than the sweeps in any block
 Step = Callable[[Chain, Draws, Plan, np.random.Generator], object]
 Jump = Callable[[Chain, np.random.Generator], Chain]
 
@@ -92,7 +92,8 @@ def _run_chain(
     for first in range(settle, run.warmup, stride):
         chain = sweep(chain, WARMING, min(stride, run.warmup - first))[0]
     present = int(chain.active[len(model.free) + model.fixed :, 0].sum())
-    plan = Plan(min(WARMING.turns + WARMING.extra * present, count + 1))
+    turns = min(WARMING.turns + WARMING.extra * present, count + 1)
+    plan = Plan(turns, every=min(thin, JUMP_EVERY))
     for first in range(0, run.draws, stride):
         chain, block = sweep(chain, plan, min(stride, run.draws - first))
         for into, values in zip(kept, block, strict=True):
