@@ -8,6 +8,7 @@ __all__ = ['shear_covariance']
 # %% ../../nbs/numerics/structural_shears.ipynb #8383f646
 import numpy as np
 
+from .simplex_sampler import dot
 from .state_space import Array
 from .structural_regression import kernel
 
@@ -22,14 +23,6 @@ def _times(matrix: Array, vector: Array) -> Array:
 
 
 @kernel
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for a in range(len(left)):
-        total += left[a] * right[a]
-    return total
-
-
-@kernel
 def _choose_shear(root: Array, dual: Array, other: Array, rng: np.random.Generator) -> Array:
     """The rows eta and xi, for a u that is drawn with the root `other`."""
     series = len(root)
@@ -37,12 +30,12 @@ def _choose_shear(root: Array, dual: Array, other: Array, rng: np.random.Generat
     for a in range(series):
         normals[0, a], normals[1, a] = rng.standard_normal(), rng.standard_normal()
     slide, height = _times(other, normals[0]), normals[1]
-    overlap = _dot(slide, height) / _dot(slide, slide)
+    overlap = dot(slide, height) / dot(slide, slide)
     for a in range(series):
         for b in range(series):
             axes[0, b] += dual[a, b] * slide[a]
             axes[1, b] += root[a, b] * (height[a] - overlap * slide[a])
-    rounding = _dot(axes[0], axes[1]) / _dot(axes[0], axes[0])
+    rounding = dot(axes[0], axes[1]) / dot(axes[0], axes[0])
     for b in range(series):
         axes[1, b] -= rounding * axes[0, b]
     return axes
@@ -108,14 +101,14 @@ def shear_covariance(
     slide, height = _times(root, eta), _times(dual, xi)  # u and w
     pulled, forms = _project(precision, residuals, slide, _times(root, xi))
     weighted, middle = _times(prior, height), np.empty((3, length))
-    linear, square = _dot(weighted, _times(dual, eta)), _dot(weighted, height) * _dot(eta, eta)
+    linear, square = dot(weighted, _times(dual, eta)), dot(weighted, height) * dot(eta, eta)
 
     level, window = 2 * rng.standard_exponential(), 4 / np.sqrt(square)
     low = -window * rng.random()
     high = low + window
     while True:
         t = low + (high - low) * rng.random()
-        if t * (t * square - 2 * linear) + _woodbury(t, gain, _dot(xi, xi), forms, middle) < level:
+        if t * (t * square - 2 * linear) + _woodbury(t, gain, dot(xi, xi), forms, middle) < level:
             break
         low, high = (t, high) if t < 0 else (low, t)
         if not high - low > 1e-12 * window:
