@@ -73,7 +73,7 @@ class Forecasts:
         correlation = 0.9 * traces @ traces.transpose(0, 2, 1) * (1 - same) + same
         return np.asarray(np.sqrt((spreads * (correlation @ spreads)).sum(axis=1)))
 
-
+# %% ../../nbs/inference/spread.ipynb #b4068ead
 def _root_mean_square(values: Array) -> Array:
     seen = ~np.isnan(values)
     squares = np.square(np.where(seen, values, 0))
